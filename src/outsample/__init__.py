@@ -1,0 +1,1 @@
+"""Market data to an out-of-sample verdict."""

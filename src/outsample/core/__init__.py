@@ -1,0 +1,1 @@
+"""Errors, durations and the few types that every layer shares."""

@@ -1,0 +1,50 @@
+"""Bars: a long Polars table, sorted by symbol and then time.
+
+A bar covers `[time, end)` and is known at `end`. Both are `TIME`. `symbol` is text, and prices and
+volume are float64 and never null.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Floats, Ints
+
+TIME = pl.Datetime("us", "UTC")
+DAY = 86_400_000_000  # in ticks of TIME
+PRICES = ("open", "high", "low", "close")
+COLUMNS = ("symbol", "time", "end", *PRICES, "volume")
+
+
+def symbol_edges(bars: pl.DataFrame) -> Ints:
+    """Symbol `i` holds the rows from `edges[i]` up to `edges[i + 1]`."""
+    lengths = bars["symbol"].rle().struct.field("len").to_numpy()
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def each_symbol(bars: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Each symbol's bars in turn, without copying."""
+    edges = symbol_edges(bars)
+    for first, length in zip(edges[:-1], np.diff(edges), strict=True):
+        yield bars.slice(int(first), int(length))
+
+
+def ticks(times: pl.Series) -> Ints:
+    """Microseconds since 1970, as loops and splits take them."""
+    return times.dt.epoch("us").to_numpy()
+
+
+def as_times(name: str, values: Ints) -> pl.Series:
+    """The inverse of `ticks`."""
+    return pl.Series(name, values, dtype=pl.Int64).cast(TIME)
+
+
+def floats(column: pl.Series) -> Floats:
+    """A column as float64, with NaN for null."""
+    return column.cast(pl.Float64).to_numpy()
+
+
+def change(old: pl.Expr, new: pl.Expr) -> pl.Expr:
+    """The return from `old` to `new`: right for negative prices, and null from zero."""
+    return pl.when(old != 0).then((new - old) / old.abs())

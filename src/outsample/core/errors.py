@@ -1,0 +1,17 @@
+"""The error that users can mend, and help with wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them when none is near."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if near := get_close_matches(word.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[near[0]]}'?"
+    names = list(by_lower.values())
+    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."

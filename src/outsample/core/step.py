@@ -1,0 +1,42 @@
+"""The base of every section of a study."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+
+from outsample.core.errors import suggest
+
+
+class Step(BaseModel):
+    """One class is a step's YAML schema, its Python API and its reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        return given
+
+
+def study_folder(info: ValidationInfo) -> Path:
+    """The folder of the study file being loaded, or the current one."""
+    return Path((info.context or {}).get("folder", ".")).absolute()
+
+
+def _beside_study(path: Path, info: ValidationInfo) -> Path:
+    return study_folder(info) / path.expanduser()
+
+
+# Made absolute on loading, so that a run's copy of the study works from any folder.
+StudyPath = Annotated[Path, AfterValidator(_beside_study)]

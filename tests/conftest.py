@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+MARKET_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def market_data():
+    """The folder of real market data beside the checkout."""
+    if not MARKET_DATA.is_dir():
+        pytest.skip("real market data is not beside the checkout")
+    return MARKET_DATA
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test works in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OUTSAMPLE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("OUTSAMPLE_LEDGER", raising=False)
