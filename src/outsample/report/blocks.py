@@ -1,0 +1,78 @@
+"""What a page is made of. Every string here is plain text, which the template escapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+# A Plotly figure, or a part of one, as plain JSON.
+Spec = dict[str, Any]
+Pairs = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Figures by name. Where there are several, the reader picks one from a menu."""
+
+    views: Mapping[str, Spec]
+    height: int = 300
+    kind: ClassVar[str] = "chart"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a header. The first cell of a row names it."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    kind: ClassVar[str] = "table"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Titled lists of names and values, side by side where there is room."""
+
+    groups: Mapping[str, Pairs]
+    kind: ClassVar[str] = "facts"
+
+
+@dataclass(frozen=True)
+class Text:
+    """Short remarks, one to a line."""
+
+    lines: Sequence[str]
+    kind: ClassVar[str] = "text"
+
+
+@dataclass(frozen=True)
+class Code:
+    """A listing, folded under its title."""
+
+    title: str
+    text: str
+    kind: ClassVar[str] = "code"
+
+
+Block = Chart | Table | Facts | Text | Code
+
+
+@dataclass(frozen=True)
+class Section:
+    """A title, one sentence on how to read what follows, and the blocks."""
+
+    title: str
+    guide: str
+    blocks: Sequence[Block]
+    wide: bool = True  # otherwise it shares a row with its neighbour
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The top of a page: what was tested, the answer, how sure it is, and why."""
+
+    name: str
+    scope: str
+    answer: str
+    tone: str  # "good", "plain", "unsure" or "bad"
+    certainty: str
+    reasons: Sequence[str]
+    figures: Pairs

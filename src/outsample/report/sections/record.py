@@ -1,0 +1,82 @@
+"""What was run, and on what: enough to check it or run it again."""
+
+import polars as pl
+
+from outsample.report import formats, plots
+from outsample.report.blocks import Code, Facts, Section, Text
+from outsample.study.run import Run
+
+MOST_NOTES = 50
+PARTS = {"train": plots.PALE, "validation": plots.AMBER, "test": plots.BLUE}
+
+
+def timeline(run: Run) -> Section | None:
+    """When each fold trained and was tested."""
+    if (spans := run.table("timeline")) is None or not (spans["part"] == "train").any():
+        return None
+    # A bar on a date axis has its length in milliseconds.
+    spans = spans.with_columns(length=(pl.col("end") - pl.col("start")).dt.total_milliseconds())
+    bars = [
+        plots.trace(
+            "bar",
+            own,
+            "length",
+            "fold",
+            base=plots.values(own["start"]),
+            orientation="h",
+            name=part.capitalize(),
+            marker={"color": colour},
+            hovertemplate="%{base} to %{x}",
+        )
+        for part, colour in PARTS.items()
+        if (own := spans.filter(part=part)).height
+    ]
+    folds = spans["fold"].n_unique()
+    chart = plots.chart(
+        bars,
+        min(90 + 24 * folds, 480),
+        xaxis=plots.DATES | {"showgrid": True},
+        yaxis=plots.ROWS | {"tickprefix": "Fold ", "dtick": 1 + folds // 16},
+        barmode="overlay",
+        bargap=0.4,
+    )
+    guide = "Each fold's model is judged only on its test span, which had no part in fitting it."
+    return Section("Timeline", guide, [chart])
+
+
+def data(run: Run) -> Section:
+    """The bars that were read, and what was odd about them."""
+    read = run.summary["data"]
+    facts = {
+        "Size": [
+            ("Symbols", formats.symbols(read["symbols"])),
+            ("Bars", formats.count(read["rows"])),
+        ],
+        "Span": [("From", formats.date(read["start"])), ("To", formats.date(read["end"]))],
+    }
+    notes = read["notes"][:MOST_NOTES] or ["Nothing needed repair."]
+    if (more := len(read["notes"]) - MOST_NOTES) > 0:
+        notes.append(f"There are {more:,} more notes in summary.json.")
+    guide = "What was read, and anything in it that was repaired or looked odd."
+    return Section("Data", guide, [Facts(facts), Text(notes)])
+
+
+def study(run: Run) -> Section:
+    """The study file, and the circumstances of this run."""
+    summary = run.summary
+    facts = {
+        "Run": [
+            ("Made on", formats.date(summary["created"])),
+            ("Trials counted", formats.count(summary["trials"])),
+            ("Days tested", formats.count(summary["verdict"]["days"])),
+            ("Effective bets", formats.count(summary["verdict"]["bets"])),
+            ("Data hash", summary["data"]["hash"][:12]),
+        ],
+        "Time taken": [
+            (step.capitalize(), formats.seconds(taken))
+            for step, taken in summary["timings"].items()
+        ],
+        "Versions": list(summary["versions"].items()),
+    }
+    guide = "Running this study on the same data gives the same forecasts and trades."
+    return Section("Study", guide, [Facts(facts), Code("study.yaml", run.study_text)])

@@ -1,0 +1,145 @@
+"""What trading the forecasts earned and risked."""
+
+import polars as pl
+
+from outsample.report import formats, plots
+from outsample.report.blocks import Facts, Section, Table
+from outsample.report.formats import Format
+from outsample.study.run import Run
+
+STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
+    "Return": [
+        ("total_return", "Return after costs", formats.gain),
+        ("buy_and_hold_return", "Buy and hold", formats.gain),
+        ("annual_return", "Annual return", formats.gain),
+        ("final_equity", "Final equity", formats.count),
+        ("peak_equity", "Peak equity", formats.count),
+        ("duration_days", "Time tested", formats.days),
+        ("exposure", "Time in the market", formats.share),
+        ("periods_per_year", "Periods a year", formats.count),
+    ],
+    "Risk": [
+        ("annual_volatility", "Annual volatility", formats.share),
+        ("sharpe", "Sharpe ratio", formats.decimal),
+        ("sortino", "Sortino ratio", formats.decimal),
+        ("calmar", "Calmar ratio", formats.decimal),
+        ("max_drawdown", "Worst drawdown", formats.share),
+        ("mean_drawdown", "Mean drawdown", formats.share),
+        ("max_drawdown_days", "Longest drawdown", formats.days),
+        ("mean_drawdown_days", "Mean length", formats.days),
+    ],
+    "Trades": [
+        ("trades", "Trades", formats.count),
+        ("win_rate", "Win rate", formats.share),
+        ("best_trade", "Best trade", formats.small_gain),
+        ("worst_trade", "Worst trade", formats.small_gain),
+        ("mean_trade", "Mean trade", formats.small_gain),
+        ("expectancy", "Expectancy", formats.small_gain),
+        ("profit_factor", "Profit factor", formats.decimal),
+        ("sqn", "System quality (SQN)", formats.decimal),
+    ],
+    "Execution": [
+        ("max_trade_days", "Longest trade", formats.days),
+        ("mean_trade_days", "Mean length", formats.days),
+        ("turnover", "Turnover", formats.decimal),
+        ("cost_bps", "Cost a side", formats.basis_points),
+        ("break_even_bps", "Break-even cost", formats.basis_points),
+        ("costs_paid", "Costs paid", formats.count),
+        ("ambiguous_bars", "Stop and target in one bar", formats.count),
+        ("ruined", "Ruined", lambda ruined: "Yes" if ruined else "No"),
+    ],
+}
+FOLD_COLUMNS: list[tuple[str, str, Format]] = [
+    ("fold", "Fold", formats.count),
+    ("total_return", "Return", formats.gain),
+    ("sharpe", "Sharpe", formats.decimal),
+    ("trades", "Trades", formats.count),
+    ("score", "Correlation", formats.correlation),
+    ("test_start", "From", formats.date),
+    ("test_end", "To", formats.date),
+    ("train_rows", "Training rows", formats.count),
+    ("test_rows", "Test rows", formats.count),
+]
+
+
+def equity(run: Run) -> Section | None:
+    """Equity after costs beside buy-and-hold."""
+    if (curves := run.table("curves")) is None:
+        return None
+    both = pl.col("equity", "buy_and_hold")
+    # On a plain scale, a twentyfold rise would flatten the years before it.
+    logarithmic = curves.select(
+        (pl.min_horizontal(both.min()) > 0)
+        & (pl.max_horizontal(both.max()) > 20 * pl.min_horizontal(both.min()))
+    ).item()
+    scale = {"type": "log", "dtick": "D2", **plots.titled("Log scale")} if logarithmic else {}
+    chart = plots.chart(
+        [
+            plots.line(curves, "time", "buy_and_hold", plots.GREY, name="Buy and hold"),
+            plots.line(curves, "time", "equity", plots.BLUE, name="Strategy, after costs"),
+        ],
+        xaxis=plots.DATES,
+        yaxis={"hoverformat": ",.0f", **scale},
+        hovermode="x unified",
+        legend={"traceorder": "reversed"},
+    )
+    guide = "The strategy's account over the tested span, beside simply holding the market."
+    return Section("Equity", guide, [chart])
+
+
+def drawdown(run: Run) -> Section | None:
+    """The fall from each peak."""
+    if (curves := run.table("curves")) is None or run.trades.is_empty():
+        return None
+    fall = plots.line(
+        curves, "time", "drawdown", plots.RED, fill="tozeroy", fillcolor="rgba(194,72,63,0.1)"
+    )
+    chart = plots.chart([fall], 200, xaxis=plots.DATES, yaxis=plots.PERCENT, hovermode="x")
+    guide = "How far the account stood below its highest value so far."
+    return Section("Drawdown", guide, [chart])
+
+
+def statistics(run: Run) -> Section:
+    """Every figure of the backtest."""
+    backtest = run.summary["backtest"]
+    groups = {
+        title: [(name, show(backtest[key])) for key, name, show in rows]
+        for title, rows in STATISTICS.items()
+    }
+    guide = "All are out of sample and after costs, and a dash marks one that is undefined."
+    return Section("Statistics", guide, [Facts(groups)])
+
+
+def folds(run: Run) -> Section | None:
+    """Each test period on its own."""
+    if (results := run.table("folds")) is None or results.height < 2:
+        return None
+    table = Table(
+        [name for _, name, _ in FOLD_COLUMNS],
+        [[show(row[key]) for key, _, show in FOLD_COLUMNS] for row in results.to_dicts()],
+    )
+    guide = "A real edge shows in most test periods, while luck tends to come from one."
+    return Section("Results by fold", guide, [table])
+
+
+def costs(run: Run) -> Section | None:
+    """The return as trading gets dearer."""
+    if (returns := run.table("costs")) is None or run.trades.is_empty():
+        return None
+    backtest = run.summary["backtest"]
+    curve = plots.line(returns, "cost_bps", "total_return", plots.BLUE, name="Return")
+    charged = {
+        "x": [backtest["cost_bps"]],
+        "y": [backtest["total_return"]],
+        "name": f"This study, at {formats.basis_points(backtest['cost_bps'])}",
+        "mode": "markers",
+        "marker": {"color": plots.AMBER, "size": 11},
+    }
+    chart = plots.chart(
+        [curve, charged],
+        260,
+        xaxis=plots.titled("Cost a side, in basis points"),
+        yaxis=plots.PERCENT | {"rangemode": "tozero"},
+    )
+    guide = "The same positions at other costs: there is profit only where the line is above zero."
+    return Section("Costs", guide, [chart])

@@ -1,0 +1,48 @@
+"""The top of the report: whether there is an edge, how sure that is, and why."""
+
+from outsample.report import formats
+from outsample.report.blocks import Headline
+from outsample.study.run import Run
+
+ANSWERS = {
+    "edge": ("Edge", "good"),
+    "no_edge": ("No edge", "plain"),
+    "inconclusive": ("Inconclusive", "unsure"),
+    "leak": ("Leak", "bad"),
+}
+
+
+def headline(run: Run) -> Headline:
+    """The verdict, its reasons and the key figures."""
+    summary = run.summary
+    verdict, backtest = summary["verdict"], summary["backtest"]
+    answer, tone = ANSWERS[verdict["result"]]
+    span = f"{formats.date(backtest['start'])} to {formats.date(backtest['end'])}"
+    return Headline(
+        name=summary["name"],
+        scope=f"{formats.symbols(summary['data']['symbols'])} · tested from {span}",
+        answer=answer,
+        tone=tone,
+        certainty=_certainty(verdict["result"], verdict["p_value"]),
+        reasons=verdict["reasons"],
+        figures=[
+            ("Return after costs", formats.gain(backtest["total_return"])),
+            ("Buy and hold", formats.gain(backtest["buy_and_hold_return"])),
+            ("Sharpe ratio", formats.decimal(backtest["sharpe"])),
+            ("Worst drawdown", formats.share(backtest["max_drawdown"])),
+            ("Trades", formats.count(backtest["trades"])),
+            ("Break-even cost", formats.basis_points(backtest["break_even_bps"])),
+        ],
+    )
+
+
+def _certainty(result: str, p_value: float | None) -> str:
+    # A small p-value must not lend weight to a result that the verdict sets aside.
+    if result == "leak":
+        return "This study sees the future, so none of the figures below can be believed."
+    if result == "inconclusive" or p_value is None:
+        return "This run cannot tell skill from luck."
+    return (
+        f"Luck alone would do this well {100 * p_value:.3g}% of the time (p = {p_value:.3g}). "
+        "An edge needs 2.5% or less."
+    )
