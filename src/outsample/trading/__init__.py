@@ -1,0 +1,24 @@
+"""Rules that turn forecasts into positions, and the backtest that trades them with costs."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from outsample.trading.backtest import Backtest
+from outsample.trading.clock import periods_per_year
+from outsample.trading.orders import Orders
+from outsample.trading.outcome import Outcome
+from outsample.trading.rules import Periodic, Position, Threshold
+
+Rule = Annotated[Threshold | Position | Periodic, Field(discriminator="kind")]
+
+__all__ = [
+    "Backtest",
+    "Orders",
+    "Outcome",
+    "Periodic",
+    "Position",
+    "Rule",
+    "Threshold",
+    "periods_per_year",
+]

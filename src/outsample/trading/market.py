@@ -1,0 +1,96 @@
+"""Bars as the engine reads them: plain arrays, and the order in which their rows happen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from outsample.core.arrays import Floats, Ints
+from outsample.core.bars import PRICES, floats, symbol_edges, ticks
+from outsample.core.errors import InputError
+
+
+class Prices(NamedTuple):
+    """One value a bar."""
+
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+
+
+def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """One array type whatever the source, since Numba compiles afresh for each type."""
+    view = np.ascontiguousarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True)
+class Market:
+    """A *step* is all the bars that share an `end`, and a *period* all that share a `time`."""
+
+    symbols: pl.Series
+    edges: Ints
+    time: Ints
+    end: Ints
+    prices: Prices
+
+    @classmethod
+    def of(cls, bars: pl.DataFrame) -> Self:
+        """Take bars in the standard layout, and refuse any that are out of order."""
+        if bars.is_empty():
+            raise InputError("backtest: there are no bars. Give at least one.")
+        edges = symbol_edges(bars)
+        market = cls(
+            bars["symbol"].gather(edges[:-1]),
+            edges,
+            read_only(ticks(bars["time"]), np.int64),
+            read_only(ticks(bars["end"]), np.int64),
+            Prices(*(read_only(floats(bars[name]), np.float64) for name in PRICES)),
+        )
+        steps_back = np.flatnonzero(market.time[1:] <= market.time[:-1]) + 1
+        if market.symbols.is_duplicated().any() or not np.isin(steps_back, edges).all():
+            raise InputError(
+                "backtest: the bars are out of order, or repeat a time. "
+                "Sort them by symbol and then time, with one row for each."
+            )
+        return market
+
+    @property
+    def is_single(self) -> bool:
+        """With one symbol, rows, steps and periods are the same, and nothing needs sorting."""
+        return len(self.symbols) == 1
+
+    @cached_property
+    def symbol(self) -> Ints:
+        """Each row's index into `symbols`."""
+        return np.repeat(np.arange(len(self.symbols), dtype=np.int32), np.diff(self.edges))
+
+    @cached_property
+    def sequence(self) -> Ints:
+        """The rows in the order in which they end."""
+        return np.arange(len(self.end)) if self.is_single else np.argsort(self.end, kind="stable")
+
+    @cached_property
+    def period_times(self) -> Ints:
+        """The distinct bar times, sorted."""
+        if self.is_single:
+            return self.time
+        return read_only(pl.Series(self.time).unique().sort(), np.int64)
+
+    @cached_property
+    def period(self) -> Ints:
+        """Each row's index into `period_times`."""
+        return self.sequence if self.is_single else np.searchsorted(self.period_times, self.time)
+
+    def at_period_ends(self, values: Floats) -> Floats:
+        """From one value a row, those of the rows that complete each period."""
+        if self.is_single:
+            return values
+        latest = np.zeros(len(self.period_times), dtype=np.int64)
+        np.maximum.at(latest, self.period[self.sequence], np.arange(len(values)))
+        return values[self.sequence[np.maximum.accumulate(latest)]]

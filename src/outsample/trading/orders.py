@@ -1,0 +1,25 @@
+"""What a rule asks of the backtest."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outsample.core.arrays import Flags, Floats
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Decisions taken at the end of each bar, one a row."""
+
+    position: Floats
+    """The position wanted from this bar's end, from -1 to 1."""
+    entry: Flags
+    """Whether a new entry is scheduled here, which trades again after a stop or a target."""
+
+    @classmethod
+    def following(cls, positions: ArrayLike) -> Self:
+        """Hold these positions, flat where one is missing, and schedule no entries."""
+        wanted = np.asarray(positions, dtype=np.float64)
+        return cls(np.where(np.isnan(wanted), 0.0, wanted), np.zeros(wanted.shape, dtype=np.bool_))

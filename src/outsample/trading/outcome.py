@@ -1,0 +1,129 @@
+"""What a backtest gives. Each table is built when first asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from outsample.core.arrays import Floats
+from outsample.core.bars import DAY, as_times
+from outsample.trading.clock import yearly_rate
+from outsample.trading.market import Market
+from outsample.trading.records import EXIT_REASONS
+from outsample.trading.statistics import equity_statistics, json_ready, trade_statistics
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """The equity, trades and statistics of one backtest, all net of costs."""
+
+    cash: float
+    """The equity at the start."""
+    exposure: Floats
+    """For each bar, the signed share of equity held once its open has been traded."""
+    traded: Floats
+    """For each bar, the signed share of equity bought at its open."""
+    _market: Market
+    _weights: Floats
+    _row_equity: Floats
+    _trades: NDArray[np.void]
+    _account: np.void
+    _cost_a_side: float
+    _compounds: bool
+
+    @cached_property
+    def equity(self) -> pl.DataFrame:
+        """`time, equity`: for each distinct bar time, the equity at that bar's close."""
+        return self._curve(self._period_equity)
+
+    @cached_property
+    def holding(self) -> pl.DataFrame:
+        """`time, equity` of buying each symbol at its first fillable open, with no costs."""
+        gains = np.zeros(len(self._market.period_times))
+        for rows, units, price in self._purchases():
+            moves = np.diff(self._market.prices.close[rows], prepend=price)
+            gains[self._market.period[rows]] += units * moves
+        return self._curve(self.cash + gains.cumsum())
+
+    @cached_property
+    def trades(self) -> pl.DataFrame:
+        """One row for each exit, whole or partial, in the order in which they happened."""
+        market, trades = self._market, self._trades
+        return pl.DataFrame(
+            {
+                "symbol": market.symbols.gather(market.symbol[trades["entry_row"]]),
+                "side": pl.Series(["short", "long"]).gather((trades["units"] > 0).astype(int)),
+                "units": np.abs(trades["units"]),
+                "entry_time": as_times("entry_time", market.time[trades["entry_row"]]),
+                "entry_price": trades["entry_price"],
+                "exit_time": as_times("exit_time", market.time[trades["exit_row"]]),
+                "exit_price": trades["exit_price"],
+                "exit_reason": pl.Series(EXIT_REASONS).gather(trades["reason"]),
+                "fees": trades["fees"],
+                "pnl": trades["pnl"],
+            }
+        )
+
+    @cached_property
+    def statistics(self) -> dict[str, Any]:
+        """Ready for JSON: fractions, days, ISO times, and None for what is undefined."""
+        market, account = self._market, self._account
+        times = market.period_times
+        finish = int(market.end[market.sequence[-1]])
+        periods_per_year = yearly_rate(times, finish)
+        start, end = as_times("span", times[[0, -1]])
+        holding_gain = sum(
+            units * (market.prices.close[rows][-1] - price)
+            for rows, units, price in self._purchases()
+        )
+        with np.errstate(all="ignore"):  # Whatever is undefined becomes None.
+            numbers = {
+                "duration_days": (times[-1] - times[0]) / DAY,
+                "exposure": self._periods_invested() / len(times),
+                "buy_and_hold_return": holding_gain / self.cash,
+                **equity_statistics(self._period_equity, times, periods_per_year),
+                **trade_statistics(self._trades, market.time),
+                "turnover": account["turnover"] * periods_per_year / (len(times) - 1),
+                "costs_paid": account["costs"],
+                "break_even_bps": 10_000 * np.maximum(self._break_even_cost(), 0),
+                "ambiguous_bars": account["ambiguous_bars"],
+                "ruined": account["ruined"],
+                "periods_per_year": periods_per_year,
+            }
+        return {"start": start.isoformat(), "end": end.isoformat(), **json_ready(numbers)}
+
+    @cached_property
+    def _period_equity(self) -> Floats:
+        return self._market.at_period_ends(self._row_equity)
+
+    def _curve(self, equity: Floats) -> pl.DataFrame:
+        return pl.DataFrame({"time": as_times("time", self._market.period_times), "equity": equity})
+
+    def _periods_invested(self) -> int:
+        invested = self.exposure != 0
+        if not self._market.is_single:
+            invested = np.bincount(self._market.period[invested]) > 0
+        return int(np.count_nonzero(invested))
+
+    def _purchases(self) -> Iterator[tuple[slice, float, float]]:
+        """For buying and holding each symbol: the rows held, the units and their price."""
+        opens, highs, lows, _ = self._market.prices
+        for weight, (first, stop) in zip(self._weights, pairwise(self._market.edges), strict=True):
+            for row in range(first + 1, stop):
+                if price := min(max(opens[row], lows[row]), highs[row]):
+                    yield slice(row, stop), weight * self.cash / abs(price), price
+                    break
+
+    def _break_even_cost(self) -> float:
+        """The cost paid on each side, plus the further cost that would use up the profit."""
+        account = self._account
+        if self._compounds and account["balance"] > 0:
+            further = np.log(account["balance"] / self.cash) / account["turnover"]
+        else:
+            further = (account["balance"] - self.cash) / account["notional"]
+        return self._cost_a_side + float(further)

@@ -1,0 +1,49 @@
+"""The records that the engine keeps, as NumPy types that compiled code can update in place."""
+
+import numpy as np
+
+EXIT_REASONS = ("signal", "stop", "target", "end", "ruin")
+SIGNAL, STOP, TARGET, END, RUIN = range(len(EXIT_REASONS))
+
+HOLDING = np.dtype(
+    [
+        ("asked", "f8"),  # The position last acted on. It outlives a stop, which keeps us flat.
+        ("units", "f8"),  # Negative when short.
+        ("entry_row", "i8"),
+        ("entry_price", "f8"),
+        ("entry_fees", "f8"),
+        ("stop", "f8"),
+        ("target", "f8"),
+        ("mark", "f8"),  # The price that it is valued at.
+        ("quote", "f8"),  # The price that it would trade at: always inside a bar's range.
+    ],
+    align=True,
+)
+
+TRADE = np.dtype(
+    [
+        ("units", "f8"),
+        ("entry_row", "i8"),
+        ("entry_price", "f8"),
+        ("exit_row", "i8"),
+        ("exit_price", "f8"),
+        ("reason", "i8"),
+        ("fees", "f8"),
+        ("pnl", "f8"),
+    ],
+    align=True,
+)
+
+ACCOUNT = np.dtype(
+    [
+        ("balance", "f8"),
+        ("opening_equity", "f8"),  # What all the orders of a step are sized from.
+        ("costs", "f8"),  # Fees and slippage.
+        ("notional", "f8"),  # The value of all fills.
+        ("turnover", "f8"),  # The same, each fill as a share of the equity at the time.
+        ("trades", "i8"),
+        ("ambiguous_bars", "i8"),
+        ("ruined", "?"),
+    ],
+    align=True,
+)

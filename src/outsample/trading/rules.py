@@ -1,0 +1,106 @@
+"""Rules turn forecasts into orders. None reads a later row, or another symbol's."""
+
+from abc import abstractmethod
+from itertools import pairwise
+from typing import ClassVar, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from outsample.core.bars import symbol_edges
+from outsample.core.errors import InputError
+from outsample.core.forecast import Forecast, ForecastKind
+from outsample.core.step import Step
+from outsample.trading.orders import Orders
+
+
+class _Rule(Step):
+    accepts: ClassVar[tuple[ForecastKind, ...]]
+
+    def orders(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+        """Decide at each bar's end. `round_trip` is the cost of a trade, as a fraction."""
+        name = type(self).__name__.lower()
+        if forecast.kind not in self.accepts:
+            raise InputError(
+                f"rule: '{name}' takes a {' or a '.join(self.accepts)}, but the forecast is a "
+                f"{forecast.kind}. Choose another rule."
+            )
+        if len(forecast.point) != len(bars):
+            raise InputError(
+                f"rule: '{name}' got {len(forecast.point):,} forecasts for {len(bars):,} bars. "
+                "Give one for each bar, with NaN where there is none."
+            )
+        return self._decide(bars, forecast, round_trip)
+
+    @abstractmethod
+    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders: ...
+
+
+class Threshold(_Rule):
+    """Enter when the forecast is strong enough, hold for a set time, then decide afresh."""
+
+    accepts: ClassVar[tuple[ForecastKind, ...]] = ("value", "probability")
+
+    kind: Literal["threshold"] = "threshold"
+    above: NonNegativeFloat | None = None
+    """The size that a forecast value must exceed. By default, the cost of a round trip."""
+    margin: float = Field(default=0.02, ge=0, lt=0.5)
+    """How far from 0.5 a probability must be."""
+    hold: PositiveInt | None = None
+    """Bars to hold for, whatever is forecast meanwhile. By default, the forecast's horizon."""
+    side: Literal["both", "long", "short"] = "both"
+    """The side that may be taken."""
+
+    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+        from outsample.trading.loops import hold_signals
+
+        needed = self._strength_needed(forecast, round_trip)
+        long = (forecast.point > forecast.neutral + needed) & (self.side != "short")
+        short = (forecast.point < forecast.neutral - needed) & (self.side != "long")
+        hold = min(self.hold or forecast.horizon, len(bars))
+        return Orders(*hold_signals(long.astype(np.float64) - short, symbol_edges(bars), hold))
+
+    def _strength_needed(self, forecast: Forecast, round_trip: float) -> float:
+        if forecast.kind == "value":
+            return round_trip if self.above is None else self.above
+        if self.above is not None:
+            raise InputError(
+                "rule.above: it applies to forecast values, but this forecast is a probability. "
+                "Set rule.margin, the distance from 0.5, instead."
+            )
+        return self.margin
+
+
+class Position(_Rule):
+    """The forecast is the position, from -1 to 1. A probability p is the position 2p - 1."""
+
+    accepts: ClassVar[tuple[ForecastKind, ...]] = ("position", "probability")
+
+    kind: Literal["position"] = "position"
+
+    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+        is_probability = forecast.kind == "probability"
+        return Orders.following(2 * forecast.point - 1 if is_probability else forecast.point)
+
+
+class Periodic(_Rule):
+    """At fixed intervals, go long if the forecast is of a rise, and otherwise short."""
+
+    accepts: ClassVar[tuple[ForecastKind, ...]] = ("value", "probability", "position")
+
+    kind: Literal["periodic"] = "periodic"
+    every: PositiveInt | None = None
+    """Bars between decisions, from a symbol's first forecast. By default, the horizon."""
+
+    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+        every = min(self.every or forecast.horizon, len(bars))
+        known = ~np.isnan(forecast.point)
+        side = np.where(known, np.where(forecast.point > forecast.neutral, 1.0, -1.0), 0.0)
+        position, entry = np.zeros(len(bars)), np.zeros(len(bars), dtype=np.bool_)
+        for first, stop in pairwise(symbol_edges(bars)):
+            start = first + known[first:stop].argmax()
+            decisions = slice(start, stop, every)
+            position[start:stop] = np.repeat(side[decisions], every)[: stop - start]
+            entry[decisions] = known[decisions]
+        return Orders(position, entry)
