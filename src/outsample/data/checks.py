@@ -46,8 +46,10 @@ def _priced(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     origin.count(rows.height - whole.height, "row", "Dropped {} with missing prices.")
     # Zero is a real price only in a market that also goes below it.
     lowest = pl.min_horizontal(PRICES)
-    kept = whole.filter((lowest != 0) | (lowest.min().over("symbol") < 0))
-    origin.count(whole.height - kept.height, "row", "Dropped {} with a price of zero.")
+    real = whole.filter((lowest != 0) | (lowest.min().over("symbol") < 0))
+    origin.count(whole.height - real.height, "row", "Dropped {} with a price of zero.")
+    kept = real.filter(pl.col("high") >= pl.col("low"))
+    origin.count(real.height - kept.height, "row", "Dropped {} with a high below the low.")
     if kept.is_empty():
         raise origin.refusal("no row has an open, high, low and close. Fill in the prices.")
     return kept

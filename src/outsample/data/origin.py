@@ -1,6 +1,7 @@
 """Where rows came from, so that every stage's refusals and notes name it."""
 
 from dataclasses import dataclass, field
+from typing import SupportsInt
 
 import polars as pl
 
@@ -27,7 +28,7 @@ class Origin:
     def note(self, sentence: str) -> None:
         self.notes.append(f"{self.name}: {sentence}")
 
-    def count(self, number: float, noun: str, sentence: str) -> None:
+    def count(self, number: SupportsInt, noun: str, sentence: str) -> None:
         """Note `sentence`, with `{}` standing for so many of `noun`, unless there are none."""
-        if number:
-            self.note(sentence.format(f"{int(number):,} {noun}{'' if number == 1 else 's'}"))
+        if many := int(number):
+            self.note(sentence.format(f"{many:,} {noun}{'' if many == 1 else 's'}"))

@@ -11,6 +11,7 @@ from outsample.data.origin import Origin
 from outsample.data.times import in_utc, is_clock, read_stamps
 
 _NUMBERS = (*PRICES, "adj_close", "volume", "vwap", "trades")
+_MOST_GLITCHES = 0.001  # Real files have the odd high below its low. More is a fault of the file.
 
 
 def read_rows(
@@ -70,20 +71,20 @@ def _times(
         return dates
     if stamps["time"].naive and timezone is None:
         origin.note("Times name no zone and were taken as UTC. Set `timezone` if they are not.")
-    times = {name: in_utc(each, symbols, timezone, origin) for name, each in stamps.items()}
-    return times
+    return {name: in_utc(each, symbols, timezone, origin) for name, each in stamps.items()}
 
 
 def _refuse_impossible(rows: pl.DataFrame, cells: Mapping[str, pl.Series], origin: Origin) -> None:
     # A high of zero stands for a missing price, and is dropped later.
     swapped = (rows["high"] < rows["low"]) & (rows["high"] != 0)
-    origin.refuse_cells(
-        swapped,
-        cells["high"],
-        f"is below the low, as in {swapped.sum():,} of {rows.height:,} rows. Are high and low "
-        f"swapped? Mend the rows, or set `columns: {{high: {cells['low'].name}, "
-        f"low: {cells['high'].name}}}`.",
-    )
+    if swapped.sum() > rows.height * _MOST_GLITCHES:
+        origin.refuse_cells(
+            swapped,
+            cells["high"],
+            f"is below the low, as in {swapped.sum():,} of {rows.height:,} rows. Are high and low "
+            f"swapped? Mend the rows, or set `columns: {{high: {cells['low'].name}, "
+            f"low: {cells['high'].name}}}`.",
+        )
     if "volume" in cells:
         origin.refuse_cells(rows["volume"] < 0, cells["volume"], "is below zero. Mend the row.")
 

@@ -102,7 +102,8 @@ class Simulated(Step):
         else:
             columns = self._continuous(path)
         bars = self._table(path.times[:, None], {**columns, "signal": path.signal})
-        return bars.insert_column(2, (pl.col("time") + self._duration).alias("end"))
+        end = pl.col("time") + pl.duration(microseconds=self._length)
+        return bars.insert_column(2, end.alias("end"))
 
     def ticks(self) -> pl.DataFrame:
         """The market's trades: `symbol, time, price, size`."""
@@ -114,10 +115,6 @@ class Simulated(Step):
     @property
     def _length(self) -> int:
         return parse_duration(self.every)
-
-    @property
-    def _duration(self) -> pl.Expr:
-        return pl.duration(microseconds=self._length)
 
     @property
     def _first(self) -> int:

@@ -33,7 +33,11 @@ def with_ends(rows: pl.DataFrame, every: int | None, origin: Origin) -> pl.DataF
 
 def _usual(steps: pl.Series) -> int | None:
     """The commonest step, and the shortest of those that tie."""
-    return int(steps.mode().sort()[0]) if len(steps) else None
+    if steps.is_empty():
+        return None
+    step = int(steps.mode().sort()[0])
+    # Months get the longest length, so that none is taken as known before it is over.
+    return 31 * DAY if 28 * DAY <= step <= 31 * DAY else step
 
 
 def _refuse_irregular(bars: pl.DataFrame, steps: pl.Series, length: int, origin: Origin) -> None:

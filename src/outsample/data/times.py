@@ -43,7 +43,7 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
     if column.dtype in (pl.Date, pl.Datetime):
         times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
         wall = times.dt.replace_time_zone(None).dt.cast_time_unit("us")
-        return Stamps(column, wall if times.dtype == wall.dtype else _in_us(times), _dates(wall))
+        return Stamps(column, _in_us(times), _dates(wall))
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Null)):
         raise origin.refusal(f"column '{column.name}' holds {column.dtype}. Give it times.")
     text = without_blanks(column)
@@ -80,6 +80,7 @@ def in_utc(stamps: Stamps, symbols: pl.Series, timezone: str | None, origin: Ori
 
 
 def _in_us(times: pl.Series) -> pl.Series:
+    """In microseconds, and in UTC unless naive."""
     zoned = getattr(times.dtype, "time_zone", None)
     return (times.dt.convert_time_zone("UTC") if zoned else times).dt.cast_time_unit("us")
 

@@ -55,7 +55,7 @@ def _write_whole(target: Path, write: Callable[[Path], object]) -> None:
             draft = Path(folder, target.name)
             write(draft)
             draft.replace(target)
-    except OSError as error:
+    except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(
-            f"{target}: cannot be written ({error.strerror or error}). Choose another path."
+            f"{target}: cannot be written ({error}). Choose another path or format."
         ) from error
