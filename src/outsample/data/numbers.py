@@ -4,13 +4,13 @@ import polars as pl
 
 from outsample.data.origin import Origin
 
-_BLANKS = ["", ".", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"]
+_BLANKS = r"(?i)^(|\.|-|na|#?n/a|nan|nat|none|null)$"
 
 
 def without_blanks(column: pl.Series) -> pl.Series:
     """Trimmed text, with null for each way of writing that there is no value."""
     text = column.cast(pl.String).str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
+    return text.set(text.str.contains(_BLANKS).fill_null(False), None)
 
 
 def read_numbers(column: pl.Series, origin: Origin) -> pl.Series:

@@ -28,7 +28,8 @@ def read_rows(
         raise origin.refusal("has no rows. Give a file with at least two bars.")
     cells = {ours: table[theirs] for ours, theirs in found.items()}
     if "date" in cells and is_clock(cells["time"]):
-        cells["time"] = cells["date"].cast(pl.String) + " " + cells["time"].cast(pl.String)
+        day = cells["date"].dt.date() if cells["date"].dtype == pl.Datetime else cells["date"]
+        cells["time"] = day.cast(pl.String) + " " + cells["time"].cast(pl.String)
     else:
         found.pop("date", None)
 

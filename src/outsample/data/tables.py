@@ -57,7 +57,7 @@ def frame_table(frame: Any, origin: Origin) -> pl.DataFrame:
     """A Polars or pandas frame as a Polars one, with a pandas index as its first columns."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
-    if not hasattr(frame, "reset_index"):
+    if not hasattr(frame, "set_index"):
         raise origin.refusal(f"got {type(frame).__name__}. Give a Polars or pandas frame.")
     row_numbers = frame.index.name is None and frame.index.dtype.kind in "iu"
     repeated = all(name in frame for name in frame.index.names)

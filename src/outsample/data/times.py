@@ -53,7 +53,7 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
         times = _from_text(text, dayfirst, origin)
     unread = text.is_not_null() & (times.is_null() | (times.dt.year() < 1000))
     origin.refuse_cells(unread, column, _NOT_A_TIME)
-    if text.str.contains(r"[T ]00:00(:00(\.0+)?)? ?[+-]").all() and times.dtype == TIME:
+    if times.dtype == TIME and text.str.contains(r"[T ]00:00(:00(\.0+)?)? ?[+-]").all():
         written = _from_text(text.str.replace(r"[T ].*", ""), dayfirst, origin)
         return Stamps(column, times, _dates(written))
     return Stamps(column, times, _dates(times))
