@@ -29,7 +29,7 @@ def write_csv(frame: pl.DataFrame, target: str | Path) -> None:
     """CSV with ISO times in UTC, unrounded numbers, and text that spreadsheets keep as text."""
     times = cs.datetime().dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
-    frame = _replace_text(frame, f"^{_FORMULA}", "'$1").with_columns(times)
+    frame = _replace_text(frame, cs.string(), f"^{_FORMULA}", "'$1").with_columns(times)
     if str(target) == "-":
         for number, rows in enumerate(frame.iter_slices(100_000) if frame.height else [frame]):
             sys.stdout.write(rows.write_csv(include_header=number == 0))
@@ -39,12 +39,13 @@ def write_csv(frame: pl.DataFrame, target: str | Path) -> None:
 
 def unguard(table: pl.DataFrame) -> pl.DataFrame:
     """Take off the apostrophes that `write_csv` puts on."""
-    return _replace_text(table, f"^'{_FORMULA}", "$1")
+    guarded = [column.name for column in table if column.str.starts_with("'").any()]
+    return _replace_text(table, cs.by_name(guarded), f"^'{_FORMULA}", "$1")
 
 
-def _replace_text(frame: pl.DataFrame, pattern: str, value: str) -> pl.DataFrame:
+def _replace_text(frame: pl.DataFrame, cells: pl.Expr, pattern: str, value: str) -> pl.DataFrame:
     headers = pl.Series(frame.columns, dtype=pl.String).str.replace(pattern, value)
-    replaced = frame.with_columns(cs.string().str.replace(pattern, value))
+    replaced = frame.with_columns(cells.str.replace(pattern, value))
     return replaced.rename(dict(zip(frame.columns, headers, strict=True)))
 
 
