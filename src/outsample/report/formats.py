@@ -27,6 +27,7 @@ gain = _format("+z,.1%")
 small_gain = _format("+z,.2%")
 basis_points = _format("z,.1f", " bp")
 seconds = _format(",.2f", " s")
+multiple = _format(",.1f", "\N{MULTIPLICATION SIGN}")
 
 
 def days(value: float | None) -> str:

@@ -21,6 +21,11 @@ SCORES: dict[str, tuple[str, str, Format]] = {
     "log_loss": ("Log loss", "lower", formats.precise),
     "brier": ("Brier score", "lower", formats.precise),
 }
+BASELINES = {
+    "value": "forecasts no change, or for the hit rate always a rise",
+    "probability": "forecasts how often the training rows rose",
+    "position": "is always long",
+}
 
 
 def scores(run: Run) -> Section | None:
@@ -32,10 +37,9 @@ def scores(run: Run) -> Section | None:
         rows.append([name, show(score["model"]), show(score["baseline"]), better])
     if not rows:
         return None
-    naive = "the base rate in training" if forecast["kind"] == "probability" else "no change"
     return Section(
         "Forecast quality",
-        f"A useful model beats the baseline, which always forecasts {naive}.",
+        f"A useful model beats the baseline, which {BASELINES[forecast['kind']]}.",
         [
             Table(["Score", "Model", "Baseline", "Better"], rows),
             Text([f"From {forecast['rows']:,} forecasts. Scores never decide the verdict."]),
@@ -59,7 +63,7 @@ def bins(run: Run) -> Section | None:
     chart = plots.chart(
         [outcomes],
         260,
-        xaxis=plots.titled("Mean forecast") | plots.PLAIN,
+        xaxis=plots.titled("Mean forecast") | plots.PLAIN | {"nticks": 5},
         yaxis=plots.titled("Mean outcome") | plots.PLAIN,
     )
     guide = "With forecasts sorted into groups by size, a useful model's line climbs to the right."

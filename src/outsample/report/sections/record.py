@@ -68,7 +68,7 @@ def study(run: Run) -> Section:
         "Run": [
             ("Made on", formats.date(summary["created"])),
             ("Trials counted", formats.count(summary["trials"])),
-            ("Days tested", formats.count(summary["verdict"]["days"])),
+            ("Trading days tested", formats.count(summary["verdict"]["days"])),
             ("Effective bets", formats.count(summary["verdict"]["bets"])),
             ("Data hash", summary["data"]["hash"][:12]),
         ],

@@ -9,12 +9,12 @@ from outsample.study.run import Run
 
 STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
     "Return": [
-        ("total_return", "Return after costs", formats.gain),
+        ("total_return", "Net return", formats.gain),
         ("buy_and_hold_return", "Buy and hold", formats.gain),
         ("annual_return", "Annual return", formats.gain),
         ("final_equity", "Final equity", formats.count),
         ("peak_equity", "Peak equity", formats.count),
-        ("duration_days", "Time tested", formats.days),
+        ("duration_days", "Calendar span", formats.days),
         ("exposure", "Time in the market", formats.share),
         ("periods_per_year", "Periods a year", formats.count),
     ],
@@ -33,7 +33,7 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
         ("win_rate", "Win rate", formats.share),
         ("best_trade", "Best trade", formats.small_gain),
         ("worst_trade", "Worst trade", formats.small_gain),
-        ("mean_trade", "Mean trade", formats.small_gain),
+        ("mean_trade", "Geometric mean", formats.small_gain),
         ("expectancy", "Expectancy", formats.small_gain),
         ("profit_factor", "Profit factor", formats.decimal),
         ("sqn", "System quality (SQN)", formats.decimal),
@@ -41,7 +41,7 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
     "Execution": [
         ("max_trade_days", "Longest trade", formats.days),
         ("mean_trade_days", "Mean length", formats.days),
-        ("turnover", "Turnover", formats.decimal),
+        ("turnover", "Annual turnover", formats.multiple),
         ("cost_bps", "Cost a side", formats.basis_points),
         ("break_even_bps", "Break-even cost", formats.basis_points),
         ("costs_paid", "Costs paid", formats.count),
@@ -76,14 +76,14 @@ def equity(run: Run) -> Section | None:
     chart = plots.chart(
         [
             plots.line(curves, "time", "buy_and_hold", plots.GREY, name="Buy and hold"),
-            plots.line(curves, "time", "equity", plots.BLUE, name="Strategy, after costs"),
+            plots.line(curves, "time", "equity", plots.BLUE, name="Strategy"),
         ],
         xaxis=plots.DATES,
         yaxis={"hoverformat": ",.0f", **scale},
         hovermode="x unified",
         legend={"traceorder": "reversed"},
     )
-    guide = "The strategy's account over the tested span, beside simply holding the market."
+    guide = "The strategy's account after costs, beside simply holding the market."
     return Section("Equity", guide, [chart])
 
 

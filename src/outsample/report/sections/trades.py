@@ -10,7 +10,7 @@ from outsample.study.run import Run
 
 MOST_SYMBOLS = 12
 MOST_CANDLES = 200
-MOST_TRADES = 100
+MOST_TRADES = 60
 CLOSE_UP = 100  # bars
 
 
@@ -27,7 +27,7 @@ def candles(run: Run) -> Section | None:
             views[f"{symbol}: latest trades"] = _view(*_latest(own_bars, own_trades))
         views[f"{symbol}: whole span"] = _view(own_bars, own_trades)
         if own_bars.height > MOST_CANDLES:
-            remarks.append(f"Over the whole span, bars are merged into {MOST_CANDLES} or fewer.")
+            remarks.append(f"The whole span is merged into at most {MOST_CANDLES} candles.")
         if own_trades.height > MOST_TRADES:
             remarks.append(
                 f"A view marks at most {MOST_TRADES} trades: the largest gains and losses."

@@ -1,5 +1,6 @@
 """The top of the report: whether there is an edge, how sure that is, and why."""
 
+from outsample.evidence.verdict import LEVEL
 from outsample.report import formats
 from outsample.report.blocks import Headline
 from outsample.study.run import Run
@@ -26,7 +27,7 @@ def headline(run: Run) -> Headline:
         certainty=_certainty(verdict["result"], verdict["p_value"]),
         reasons=verdict["reasons"],
         figures=[
-            ("Return after costs", formats.gain(backtest["total_return"])),
+            ("Net return", formats.gain(backtest["total_return"])),
             ("Buy and hold", formats.gain(backtest["buy_and_hold_return"])),
             ("Sharpe ratio", formats.decimal(backtest["sharpe"])),
             ("Worst drawdown", formats.share(backtest["max_drawdown"])),
@@ -42,7 +43,4 @@ def _certainty(result: str, p_value: float | None) -> str:
         return "This study sees the future, so none of the figures below can be believed."
     if result == "inconclusive" or p_value is None:
         return "This run cannot tell skill from luck."
-    return (
-        f"Luck alone would do this well {100 * p_value:.3g}% of the time (p = {p_value:.3g}). "
-        "An edge needs 2.5% or less."
-    )
+    return f"The p-value is {p_value:.3g}, and an edge needs {LEVEL} or less."

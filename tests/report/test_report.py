@@ -1,0 +1,177 @@
+"""The report as a reader meets it: a file opened in a browser with no network."""
+
+import json
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from outsample import Study
+from outsample.report import write_report
+
+LAPTOP, PHONE = 1280, 390
+SIMULATED = {"source": {"kind": "simulated", "periods": 1000, "symbols": 3}}
+MARKUP = "</script><b>x</b>&lt;"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def read(browser):
+    """Open a run's report and scroll through it. Any complaint or request fails the test."""
+    context = browser.new_context(offline=True, timezone_id="Asia/Tokyo")
+    faults = []
+
+    def read(run, width=LAPTOP):
+        path = Path("page.html").absolute()
+        write_report(run, path)
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
+        page.goto(path.as_uri())
+        for figure in page.locator("figure").all():
+            figure.scroll_into_view_if_needed()
+            figure.locator(".trace path").first.wait_for(state="attached")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert not re.search(r"\b(None|nan|NaN)\b", page.inner_text("main"))
+        return page
+
+    yield read
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    study = Study(data=SIMULATED, model={"kind": "lightgbm"}, rule={"kind": "periodic"})
+    folder = tmp_path_factory.mktemp("report")
+    with pytest.MonkeyPatch.context() as patch:  # `scratch` starts too late for a shared fixture
+        patch.chdir(folder)
+        patch.setenv("OUTSAMPLE_CACHE", str(folder / "cache"))
+        return study.run()
+
+
+def altered(run, tables=None, **parts):
+    """`run`, with some of its tables or attributes replaced."""
+    own = {name: getattr(run, name) for name in ("summary", "study_text", "trades")}
+    return SimpleNamespace(
+        table=lambda name: tables[name] if name in (tables or {}) else run.table(name),
+        **own | parts,
+    )
+
+
+def section(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def drawn(page, title):
+    """The traces of a section's chart, by name."""
+    traces = section(page, title).locator(".plot").evaluate("plot => plot.data")
+    return {trace.get("name"): trace for trace in traces}
+
+
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
+def test_every_chart_is_drawn_and_the_verdict_comes_first(read, run, width):
+    page = read(run, width)
+    assert page.locator(".js-plotly-plot").count() == 8
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator(".headline")).to_be_in_viewport(ratio=1)
+    expect(section(page, "Equity").locator(".plot")).to_be_in_viewport()
+    assert page.locator(".headline li").all_inner_texts() == list(run.summary["verdict"]["reasons"])
+    assert drawn(page, "Equity")["Strategy"]["y"][-1] == run.equity["equity"][-1]
+
+
+def test_the_menu_shows_each_symbols_own_trades_in_utc(read, run):
+    page = read(run)
+    symbol = run.trades["symbol"][-1]
+    page.get_by_label("View").select_option(label=f"{symbol}: whole span")
+    longs = drawn(page, "Trades")["Long"]
+    times = [datetime.fromisoformat(time).replace(tzinfo=UTC) for time in longs["x"]]
+    own = run.trades.filter(symbol=symbol, side="long").select("entry_time", "entry_price")
+    assert times
+    assert set(zip(times, longs["y"], strict=True)) <= set(own.rows())
+
+
+def test_a_run_with_no_trades_leaves_out_what_does_not_apply(read):
+    study = Study(data=SIMULATED, model={"kind": "linear"}, rule={"kind": "threshold", "above": 9})
+    page = read(study.run(out=Path("run")), PHONE)
+    titles = page.locator("h2").all_inner_texts()
+    assert titles[:2] == ["Inconclusive", "Equity"]
+    assert not {"Trades", "Drawdown", "Costs", "Training"} & set(titles)
+
+
+def test_markup_in_a_users_words_stays_text(read, run):
+    words = pl.lit(MARKUP)
+    symbol = run.trades["symbol"][0]
+    summary = run.summary | {
+        "name": MARKUP + "w" * 200,
+        "data": run.summary["data"] | {"symbols": [MARKUP], "notes": [MARKUP]},
+        "verdict": run.summary["verdict"] | {"reasons": [MARKUP]},
+    }
+    tables = {
+        "bars": run.table("bars").filter(symbol=symbol).with_columns(symbol=words),
+        "importance": run.table("importance").with_columns(feature=words),
+    }
+    trades = run.trades.filter(symbol=symbol).with_columns(symbol=words)
+    page = read(altered(run, tables, summary=summary, trades=trades, study_text=MARKUP), PHONE)
+    assert page.locator("b").count() == 0
+    for place in ("title", "h1", "header p", ".headline li", "option", "pre"):
+        assert MARKUP in page.locator(place).first.text_content()
+    assert section(page, "Data").locator(".remark").inner_text() == MARKUP
+    assert section(page, "What the model relied on").locator(".ytick").text_content() == MARKUP
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "quotes_p"),
+    [
+        ("edge", "Edge", True),
+        ("no_edge", "No edge", True),
+        ("inconclusive", "Inconclusive", False),
+        ("leak", "Leak", False),
+    ],
+)
+def test_a_p_value_is_quoted_only_where_the_verdict_rests_on_it(run, result, answer, quotes_p):
+    verdict = run.summary["verdict"] | {"result": result, "p_value": 0.0123, "reasons": []}
+    write_report(altered(run, summary=run.summary | {"verdict": verdict}), Path("page.html"))
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert f"<h2>{answer}</h2>" in page
+    assert ("p-value is 0.0123" in page) == quotes_p
+
+
+@pytest.mark.parametrize(("symbols", "periods"), [(1, 1_000_000), (500, 2000)])
+def test_a_million_bars_make_a_small_file_that_keeps_the_peaks(run, symbols, periods):
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    price = 100 * np.exp(np.random.default_rng(1).normal(0, 1e-3, periods).cumsum())
+    one = pl.DataFrame({"close": price}).with_columns(
+        time=pl.datetime_range(start, start + timedelta(minutes=periods - 1), "1m"),
+        **dict.fromkeys(("open", "high", "low"), "close"),
+    )
+    bars = pl.DataFrame({"symbol": [f"S{i}" for i in range(symbols)]}).join(one, how="cross")
+    curves = one.select("time", equity="close", buy_and_hold="close", drawdown=-pl.col("close"))
+    trades = bars.gather_every(5).with_columns(
+        **dict.fromkeys(("entry_time", "exit_time"), "time"),
+        **dict.fromkeys(("entry_price", "exit_price", "pnl"), "close"),
+        side=pl.lit("long"),
+        exit_reason=pl.lit("signal"),
+    )
+    path = Path("page.html")
+    write_report(altered(run, {"bars": bars, "curves": curves}, trades=trades), path)
+    page = path.read_text(encoding="utf-8")
+    equity = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])[0]["data"][1]
+    assert path.stat().st_size < 10_000_000
+    assert (min(equity["y"]), max(equity["y"])) == (price.min(), price.max())
+    assert ("most traded of 500 symbols" in page) == (symbols == 500)
