@@ -1,1 +1,25 @@
 """Market data to an out-of-sample verdict."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from outsample.api import Study
+    from outsample.core.errors import InputError
+    from outsample.data import read_bars
+    from outsample.study.run import Run
+
+__all__ = ["InputError", "Run", "Study", "read_bars"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {"InputError": "core.errors", "Run": "study.run", "Study": "api", "read_bars": "data"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'outsample' has no attribute '{name}'")
+    return getattr(import_module(f"outsample.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

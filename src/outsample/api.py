@@ -1,0 +1,40 @@
+"""The front door in Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from outsample.report import write_report
+from outsample.study.loading import load_plan
+from outsample.study.progress import Listener, Progress
+from outsample.study.run import Run
+from outsample.study.runner import run_study
+from outsample.study.schema import Plan
+
+
+class Study(Plan):
+    """A whole study. It takes the keys of a study file, as dicts or as step objects."""
+
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        *,
+        data: str | Path | None = None,
+        changes: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Read a YAML file or a packaged example.
+
+        `data` replaces its source and dates. `changes` sets options: `{"label.horizon": 3}`.
+        """
+        return load_plan(cls, path, data, changes or {})
+
+    def run(
+        self, bars: Any = None, *, out: str | Path | None = None, progress: Listener | None = None
+    ) -> Run:
+        """Run the study into the new folder `out`, by default `runs/<name>-<timestamp>`.
+
+        `bars`, a Polars or pandas frame, stands in for the study's file or source.
+        """
+        folder = None if out is None else Path(out).expanduser()
+        return run_study(self, bars, folder, Progress(progress), write_report)

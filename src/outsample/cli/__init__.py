@@ -1,0 +1,21 @@
+"""The command line: arguments, progress and exit codes."""
+
+import logging
+import sys
+
+from outsample.cli.commands import app
+from outsample.cli.terminal import NoteHandler, printable
+from outsample.core.errors import InputError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    log = logging.getLogger("outsample")
+    log.setLevel(logging.INFO)
+    log.handlers = [NoteHandler()]
+    try:
+        app(prog_name="outsample")
+    except (InputError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Evidence: forecast scores, significance and the verdict."""

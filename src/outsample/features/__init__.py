@@ -1,0 +1,15 @@
+"""Features: columns that read only what is known at their row's `end`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from outsample.features.base import compute_features
+from outsample.features.columns import Columns
+from outsample.features.indicator import Indicator
+from outsample.features.python import Python
+from outsample.features.returns import Returns
+
+Feature = Annotated[Returns | Indicator | Columns | Python, Field(discriminator="kind")]
+
+__all__ = ["Columns", "Feature", "Indicator", "Python", "Returns", "compute_features"]

@@ -1,0 +1,43 @@
+"""Labels from the return over a fixed number of bars."""
+
+from typing import Literal
+
+import polars as pl
+from pydantic import PositiveInt
+
+from outsample.core.bars import change
+from outsample.labels.base import BaseLabel
+
+
+class _Forward(BaseLabel):
+    kind: str
+    horizon: PositiveInt = 5
+    """The return ends at the close this many bars on."""
+    start: Literal["next_open", "close"] = "next_open"
+    """Where it starts. The next open is the first price that an order can get."""
+
+    def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
+        close = pl.col("close")
+        next_open = pl.col("open").clip("low", "high").shift(-1)
+        move = change(close if self.start == "close" else next_open, close.shift(-self.horizon))
+        return bars.select(label=self._of_move(move), known_at=pl.col("end").shift(-self.horizon))
+
+    def _of_move(self, move: pl.Expr) -> pl.Expr:
+        return move
+
+
+class ForwardReturn(_Forward):
+    """The return over the next bars."""
+
+    kind: Literal["forward_return"] = "forward_return"
+    forecast_kind = "value"
+
+
+class Direction(_Forward):
+    """1 if the return over the next bars is above zero, else 0."""
+
+    kind: Literal["direction"] = "direction"
+    forecast_kind = "probability"
+
+    def _of_move(self, move: pl.Expr) -> pl.Expr:
+        return (move > 0).cast(pl.Float64)

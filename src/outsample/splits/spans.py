@@ -1,0 +1,55 @@
+"""The stretch of time that each row reads, and purging by it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Ints
+
+NEVER = np.iinfo(np.int64).max
+
+
+class Fold(NamedTuple):
+    """Row numbers. A list of folds is what scikit-learn takes as `cv=`."""
+
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Each row decides at `start`, and its label is known at `known`, or `NEVER`."""
+
+    start: Ints
+    known: Ints
+
+    @classmethod
+    def of(cls, labels: Any) -> Self:
+        """From a Polars or pandas frame with `end` and `known_at`, as times or whole numbers."""
+        start, known = (pl.Series(labels[name]) for name in ("end", "known_at"))
+        if start.dtype.is_temporal():
+            start, known = start.dt.epoch("us"), known.dt.epoch("us")
+        return cls(start.to_numpy(), known.cast(pl.Int64).fill_null(NEVER).to_numpy())
+
+    def at(self, rows: Ints) -> Self:
+        return type(self)(self.start[rows], self.known[rows])
+
+    def moments(self) -> Ints:
+        """The distinct deciding times, in order. Splits cut between these, for all symbols."""
+        ordered = np.sort(self.start, kind="stable")
+        return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+
+    def between(self, first: int, stop: int) -> Ints:
+        return np.flatnonzero((self.start >= first) & (self.start < stop))
+
+    def known_before(self, moment: int, since: int) -> Ints:
+        return np.flatnonzero((self.known < moment) & (self.start >= since))
+
+    def hold_out_tail(self, rows: Ints, share: float) -> Fold:
+        """Cut the latest `share` of `rows` off for validation, and purge the rest against it."""
+        spans = self.at(rows)
+        moments = spans.moments()
+        cut = moments[-max(1, round(len(moments) * share))]
+        return Fold(rows[spans.known < cut], rows[spans.start >= cut])

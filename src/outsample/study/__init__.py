@@ -1,0 +1,1 @@
+"""A study: its schema, running its folds, and the run folder."""

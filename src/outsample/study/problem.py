@@ -1,0 +1,54 @@
+"""Bars become what a model learns from: features, labels and the rows that can be used."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Floats, Ints
+from outsample.core.bars import floats, symbol_edges
+from outsample.core.errors import InputError
+from outsample.core.samples import Samples
+from outsample.features import compute_features
+from outsample.splits import Spans
+from outsample.study.schema import Plan
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Each frame and array has a row for every bar. `samples.rows` are those past the warm-up."""
+
+    bars: pl.DataFrame
+    labels: pl.DataFrame
+    spans: Spans
+    samples: Samples
+
+    def labelled(self, rows: Ints) -> Ints:
+        return rows[~np.isnan(self.samples.all_labels[rows])]
+
+
+def pose(plan: Plan, bars: pl.DataFrame) -> Problem:
+    frame = compute_features(plan.features, bars)
+    features = frame.to_numpy(order="c") if frame.width else np.empty((bars.height, 0), np.float32)
+    labels = plan.label.compute(bars)
+    rows = _past_warm_up(features, symbol_edges(bars))
+    if not len(rows):
+        empty = [column.name for column in frame if column.null_count() == len(column)]
+        raise InputError(
+            f"Too few rows: {', '.join(empty) or 'some feature'} never gets a value in "
+            f"{bars.height:,} bars. Give more data, or use features with shorter periods."
+        )
+    kind = plan.forecast_kind
+    samples = Samples(rows, tuple(frame.columns), features, floats(labels["label"]), kind)
+    return Problem(bars, labels, Spans.of(labels), samples)
+
+
+def _past_warm_up(features: Floats, edges: Ints) -> Ints:
+    """A symbol's rows from the first by which every feature has had a value."""
+    rows = [np.arange(0)]
+    for first, stop in pairwise(edges):
+        known = ~np.isnan(features[first:stop])
+        if known.any(axis=0).all():
+            rows.append(np.arange(first + known.argmax(axis=0).max(initial=0), stop))
+    return np.concatenate(rows)

@@ -1,0 +1,66 @@
+"""The main job: a study becomes a run folder."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from outsample.data import Data
+from outsample.models import Fitted, Learner
+from outsample.study.chain import Chain, run_chain
+from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
+from outsample.study.folds import FINAL, fit_model
+from outsample.study.judging import judge_chain
+from outsample.study.loading import to_yaml
+from outsample.study.progress import Progress
+from outsample.study.run import Run
+from outsample.study.schema import Plan
+from outsample.study.summary import summarise
+from outsample.study.tables import make_tables
+
+log = logging.getLogger("outsample")
+
+
+def run_study(
+    plan: Plan,
+    frame: Any,
+    out: Path | None,
+    progress: Progress,
+    write_report: Callable[[Run, Path], None],
+) -> Run:
+    """`frame`, if given, stands in for the study's data and is kept in the run folder."""
+    if out is not None:
+        refuse_used(out)
+    with progress.stage("data"):
+        market = plan.data.load(frame)
+    for note in market.notes:
+        log.info(note)
+    chain = run_chain(plan, market.bars, progress)
+    with progress.stage("final fit"):
+        models = _models(chain)
+    with progress.stage("evidence"):
+        summary = summarise(chain, market, judge_chain(chain))
+        tables = make_tables(chain)
+    summary["timings"] = progress.seconds
+    with staging(out) as folder:
+        with progress.stage("report"):
+            if frame is not None:
+                market.bars.write_parquet(folder / "bars.parquet")
+                kept = Data.model_construct(path=Path("bars.parquet"))
+                plan = plan.model_copy(update={"data": kept})
+            (folder / "study.yaml").write_text(to_yaml(plan), encoding="utf-8")
+            write_results(folder, chain, tables)
+            write_models(folder, models)
+            run = Run(folder, summary)
+            write_report(run, run.report)
+        return Run.load(publish(folder, summary, out))
+
+
+def _models(chain: Chain) -> dict[str, Fitted]:
+    """Each fold's model, and one fitted on all the data."""
+    plan, problem = chain.plan, chain.problem
+    fits = {f"fold-{fold.number}": fold.fit for fold in chain.folds}
+    if isinstance(plan.model, Learner):
+        rows = problem.labelled(problem.samples.rows)
+        fits["final"] = fit_model(plan, plan.model, problem, rows, FINAL)
+    return {name: fit.model for name, fit in fits.items() if fit.model is not None}

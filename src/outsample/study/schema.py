@@ -1,0 +1,75 @@
+"""The study file's schema."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
+
+from outsample.core.forecast import ForecastKind
+from outsample.core.step import Step
+from outsample.data import Data
+from outsample.features import Feature, Indicator, Returns
+from outsample.labels import ForwardReturn, Label
+from outsample.models import Given, LightGBM, Model
+from outsample.splits import Split, WalkForward
+from outsample.trading import Backtest, Position, Rule, Threshold
+
+
+def _default_features(so_far: dict[str, Any]) -> tuple[Feature, ...]:
+    if isinstance(so_far.get("model"), Given):
+        return ()
+    return (
+        Returns(lags=(1, 2, 5, 10, 20)),
+        Indicator(name="rsi", period=14),
+        Indicator(name="natr", period=14),
+    )
+
+
+class Plan(Step):
+    """Every choice of a study. Only `data` is needed."""
+
+    name: str = Field("study", min_length=1, max_length=100)
+    """Names the run's folder and report."""
+    data: Data = Field(default_factory=Data)
+    model: Model = Field(default_factory=LightGBM)
+    features: tuple[Feature, ...] = Field(default_factory=_default_features)
+    label: Label = Field(default_factory=ForwardReturn)
+    split: Split = Field(default_factory=WalkForward)
+    rule: Rule = Field(default_factory=Threshold)
+    backtest: Backtest = Field(default_factory=Backtest)
+    seed: NonNegativeInt = 1
+    """Seeds every fit."""
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _from_bare_path(cls, data: Any) -> Any:
+        return {"path": data} if isinstance(data, str | Path) else data
+
+    @field_validator("model", "label", "split", "rule", mode="before")
+    @classmethod
+    def _fill_in_kind(cls, step: Any, info: ValidationInfo) -> Any:
+        """A step may be just its kind's name, or just options for the default kind."""
+        if isinstance(step, str):
+            return {"kind": step}
+        if isinstance(step, dict) and "kind" not in step:
+            default = cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
+            return {"kind": default.kind, **step}
+        return step
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if not self.features and not isinstance(self.model, Given):
+            raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
+        if self.forecast_kind not in self.rule.accepts:
+            raise ValueError(
+                f"rule '{self.rule.kind}' takes a {' or a '.join(self.rule.accepts)}, but model "
+                f"'{self.model.kind}' on label '{self.label.kind}' gives a {self.forecast_kind}. "
+                "Change the rule or the label."
+            )
+        return self
+
+    @property
+    def forecast_kind(self) -> ForecastKind:
+        if isinstance(self.model, Given) and isinstance(self.rule, Position):
+            return "position"
+        return self.label.forecast_kind

@@ -1,0 +1,71 @@
+"""What `summary.json` holds."""
+
+import hashlib
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outsample.core.bars import floats
+from outsample.data import Market
+from outsample.evidence.scores import naive_forecast, score_forecasts
+from outsample.evidence.verdict import Verdict
+from outsample.study.chain import Chain
+
+FORMAT = 1
+PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scikit-learn")
+
+
+def summarise(chain: Chain, market: Market, verdict: Verdict) -> dict[str, Any]:
+    backtest = chain.plan.backtest
+    return {
+        "format": FORMAT,
+        "name": chain.plan.name,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "data": _describe_data(market),
+        "verdict": asdict(verdict),
+        "trials": 1,
+        "forecast": _score(chain),
+        "backtest": chain.outcome.statistics
+        | {"cost_bps": backtest.fee_bps + backtest.slippage_bps},
+    }
+
+
+def fingerprint(bars: pl.DataFrame) -> str:
+    """A hash of the bars' values, whatever file they came from."""
+    digest = hashlib.sha256()
+    for column in bars:
+        digest.update(column.name.encode())
+        if column.dtype.is_numeric() or column.dtype.is_temporal():
+            digest.update(np.ascontiguousarray(floats(column.to_physical())).data)
+        elif not column.dtype.is_nested():
+            digest.update(column.cast(pl.String).rle().struct.unnest().write_csv().encode())
+    return digest.hexdigest()
+
+
+def _describe_data(market: Market) -> dict[str, Any]:
+    bars = market.bars
+    start, end = bars.select(pl.col("time").min(), pl.col("end").max()).row(0)
+    return {
+        "hash": fingerprint(bars),
+        "symbols": bars["symbol"].unique(maintain_order=True).to_list(),
+        "rows": bars.height,
+        "start": start.isoformat(),
+        "end": end.isoformat(),
+        "notes": market.notes,
+    }
+
+
+def _score(chain: Chain) -> dict[str, Any]:
+    kind, labels = chain.plan.forecast_kind, chain.problem.samples.all_labels
+    naive = {fold.number: naive_forecast(kind, labels[fold.fit.train]) for fold in chain.folds}
+    scored = chain.forecasts.drop_nulls("label").select(
+        "label", "forecast", naive=pl.col("fold").replace_strict(naive, return_dtype=pl.Float64)
+    )
+    scores = score_forecasts(kind, *map(floats, scored))
+    return {"kind": kind, "rows": scored.height, "scores": scores}

@@ -1,0 +1,112 @@
+"""The named tables of a run, which hold every figure that the report draws."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outsample.core.bars import PRICES, change, floats
+from outsample.evidence.scores import correlation
+from outsample.study.chain import Chain
+from outsample.study.folds import Tested
+
+BINS = 10
+
+
+def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
+    tables = {
+        "bars": chain.bars.select("symbol", "time", *PRICES),
+        "curves": _curves(chain),
+        "costs": _costs(chain),
+        "forecast_bins": _forecast_bins(chain.forecasts),
+        **_model_tables(chain.folds),
+    }
+    if chain.folds[0].fit.model is not None:
+        tables["folds"] = pl.DataFrame([_fold_result(chain, fold) for fold in chain.folds])
+        tables["timeline"] = _timeline(chain)
+    return {name: table for name, table in tables.items() if table.height}
+
+
+def _curves(chain: Chain) -> pl.DataFrame:
+    equity = pl.col("equity")
+    return chain.outcome.equity.with_columns(
+        buy_and_hold=chain.outcome.holding["equity"], drawdown=equity / equity.cum_max() - 1
+    )
+
+
+def _costs(chain: Chain) -> pl.DataFrame:
+    """The same orders at other costs, from none to past where profit ends."""
+    backtest, statistics = chain.plan.backtest, chain.outcome.statistics
+    if not statistics["trades"]:
+        return pl.DataFrame()
+    charged = backtest.fee_bps + backtest.slippage_bps
+    highest = min(max(2 * charged, 1.5 * (statistics["break_even_bps"] or 0), 1), 1000)
+    slipped = backtest.slippage_bps / charged if charged else 0
+    rows = []
+    for cost in np.unique([*np.linspace(0, highest, 7).round(2), charged]).tolist():
+        costs = {"fee_bps": cost * (1 - slipped), "slippage_bps": cost * slipped}
+        result = backtest.model_copy(update=costs).run(chain.bars, chain.orders).statistics
+        rows.append({"cost_bps": cost} | {key: result[key] for key in ("total_return", "sharpe")})
+    return pl.DataFrame(rows)
+
+
+def _forecast_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
+    """Equal forecasts share a bin, so that ties show no false slope."""
+    place = (pl.col("forecast").rank("min") - 1).cast(pl.Int64) * BINS // pl.len()
+    return (
+        forecasts.drop_nulls("label")
+        .group_by(bin=place)
+        .agg(pl.col("forecast", "label").mean(), rows=pl.len())
+        .sort("bin")
+        .drop("bin")
+    )
+
+
+def _model_tables(folds: list[Tested]) -> dict[str, pl.DataFrame]:
+    parts = defaultdict(list)
+    for fold in folds:
+        for name, table in (fold.fit.model.tables() if fold.fit.model else {}).items():
+            parts[name].append(table.select(pl.lit(fold.number).alias("fold"), pl.all()))
+    return {name: pl.concat(tables) for name, tables in parts.items()}
+
+
+def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
+    """A fold owns the bars that follow its decisions."""
+    outcome, labels = chain.outcome, chain.problem.samples.all_labels[fold.rows]
+    times = chain.problem.bars["time"][fold.rows]
+    start, end = times.min(), times.max()
+    decided = outcome.equity["time"].shift()
+    owned = outcome.equity.with_columns(
+        growth=change(pl.col("equity").shift(), pl.col("equity"))
+    ).filter(decided.is_between(start, end))
+    returns, scored = floats(owned["growth"].fill_null(0)), ~np.isnan(labels)
+    spread = returns.std(ddof=1) if len(returns) > 1 else 0
+    yearly = np.sqrt(outcome.statistics["periods_per_year"])
+    return {
+        "fold": fold.number,
+        "train_rows": len(fold.fit.train),
+        "test_rows": len(fold.rows),
+        "test_start": start,
+        "test_end": end,
+        "total_return": float(np.prod(1 + returns) - 1),
+        "sharpe": float(returns.mean() / spread * yearly) if spread else None,
+        "trades": int(outcome.trades["entry_time"].is_in(owned["time"].implode()).sum()),
+        "score": correlation(labels[scored], fold.forecast[scored]),
+    }
+
+
+def _timeline(chain: Chain) -> pl.DataFrame:
+    times = chain.problem.bars.select("time", "end")
+    return pl.concat(
+        times[rows].select(
+            fold=fold.number, part=pl.lit(part), start=pl.col("time").min(), end=pl.col("end").max()
+        )
+        for fold in chain.folds
+        for part, rows in {
+            "train": fold.fit.train,
+            "validation": fold.fit.validation,
+            "test": fold.rows,
+        }.items()
+        if len(rows)
+    )
