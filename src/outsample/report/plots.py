@@ -29,6 +29,7 @@ THEME: Spec = {
 DATES: Spec = {"type": "date"}
 PERCENT: Spec = {"tickformat": ",.2~%"}
 PLAIN: Spec = {"exponentformat": "none"}  # or Plotly writes 0.0002 as 200µ
+LOGARITHMIC: Spec = {"type": "log", "minorloglabels": "complete", "title": {"text": "Log scale"}}
 ROWS: Spec = {"autorange": "reversed", "showgrid": False, "zeroline": False}
 
 

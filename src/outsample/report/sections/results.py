@@ -72,7 +72,7 @@ def equity(run: Run) -> Section | None:
         (pl.min_horizontal(both.min()) > 0)
         & (pl.max_horizontal(both.max()) > 20 * pl.min_horizontal(both.min()))
     ).item()
-    scale = {"type": "log", "dtick": "D2", **plots.titled("Log scale")} if logarithmic else {}
+    scale = plots.LOGARITHMIC if logarithmic else {}
     chart = plots.chart(
         [
             plots.line(curves, "time", "buy_and_hold", plots.GREY, name="Buy and hold"),
