@@ -1,7 +1,10 @@
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from outsample.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -23,3 +26,16 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OUTSAMPLE_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("OUTSAMPLE_LEDGER", raising=False)
+
+
+@pytest.fixture
+def outsample(capfd, monkeypatch):
+    """Run a command line in this process, for its exit code, output and error output."""
+
+    def run(line):
+        monkeypatch.setattr("sys.argv", ["outsample", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capfd.readouterr()
+
+    return run

@@ -78,9 +78,11 @@ def bars(
     """Turn price files into clean bars."""
     from outsample.data import read_bars, write_bars
 
-    options = {"every": every, "symbol": symbol, "timezone": timezone, "dayfirst": dayfirst}
-    given = options | {"columns": _pairs(columns, "--columns") or None}
-    write_bars(read_bars(paths, **{k: v for k, v in given.items() if v is not None}), out)
+    names = _pairs(columns, "--columns")
+    clean = read_bars(
+        paths, every=every, symbol=symbol, timezone=timezone, dayfirst=dayfirst, columns=names
+    )
+    write_bars(clean, out)
 
 
 def _load(study: str, data: Path | None, changes: list[str] | None) -> "Study":

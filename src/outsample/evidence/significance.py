@@ -8,7 +8,7 @@ from outsample.core.arrays import Floats
 def p_values(returns: Floats, days: int) -> Floats:
     """For each column, how often luck alone gives the best of all columns so good a result.
 
-    `returns` is days × trials, with NaN where a trial was not tested. `days`, the length of the
+    `returns` is days by trials, with NaN where a trial was not tested. `days`, the length of the
     record in question, sets the block length.
     """
     from scipy.special import ndtri, stdtr

@@ -18,8 +18,7 @@ class Findings:
     bets: float
     trades: int
     total_return: float
-    costs_paid: float
-    """As a share of the starting cash."""
+    return_before_costs: float
     p_net: float
     p_timing: float
     doubts: tuple[str, ...] = ()
@@ -76,12 +75,12 @@ def _account(found: Findings, p_value: float) -> list[str]:
     """What was made or lost, and then what the test says of it."""
     verb = "made" if found.total_return > 0 else "lost"
     outcome = (
-        f"After costs the strategy {verb} {abs(found.total_return):.1%} "
+        f"After costs the strategy {verb} {abs(found.total_return):,.1%} "
         f"over {found.days:,} test days."
     )
     if found.total_return <= 0:
-        if found.total_return + found.costs_paid > 0:
-            return [outcome, f"Costs took {found.costs_paid:.1%} of the starting cash."]
+        if found.return_before_costs > 0:
+            return [outcome, f"Without costs it would have made {found.return_before_costs:,.1%}."]
         return [outcome, "It lost money before costs too."]
     needed = f"An edge needs {LEVEL:.1%} or less."
     if found.p_net > LEVEL:

@@ -17,9 +17,9 @@ class BaseLabel(Step):
 
     def compute(self, bars: Any) -> pl.DataFrame:
         """`symbol, time, end, label, known_at` for each bar; null where the data ends too soon."""
-        bars = as_bars(bars)
-        labels = pl.concat(map(self._of_symbol, each_symbol(bars)))
-        return bars.select("symbol", "time", "end").hstack(labels)
+        checked = as_bars(bars)
+        labels = pl.concat(map(self._of_symbol, each_symbol(checked)))
+        return checked.select("symbol", "time", "end").hstack(labels)
 
     @abstractmethod
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:

@@ -35,6 +35,14 @@ class Chain:
     def daily_of(self, outcome: Outcome) -> pl.DataFrame:
         return daily_returns(self.bars, outcome.equity, outcome.exposure, outcome.cash)
 
+    def at_cost(self, cost_bps: float) -> Outcome:
+        """The same orders at another cost a side, shared by fee and slippage as before."""
+        backtest = self.plan.backtest
+        charged = backtest.fee_bps + backtest.slippage_bps
+        slippage = cost_bps * backtest.slippage_bps / charged if charged else 0
+        costs = {"fee_bps": cost_bps - slippage, "slippage_bps": slippage}
+        return backtest.model_copy(update=costs).run(self.bars, self.orders)
+
     @cached_property
     def forecasts(self) -> pl.DataFrame:
         parts = [

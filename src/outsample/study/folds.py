@@ -92,4 +92,9 @@ def take_given(model: Given, problem: Problem) -> Tested:
             f"{time:%Y-%m-%d %H:%M}, but a {samples.kind} must be {limits}. "
             "Rescale it, or choose another rule or label."
         )
+    if samples.kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
+        raise InputError(
+            f"Column '{model.column}' is usually about {usual:g}, which is no return. "
+            "Give the forecast as a fraction (0.01 is 1%), not as a price or a percentage."
+        )
     return Tested(1, Fit(rows[:0], rows[:0], None), rows, values[rows])

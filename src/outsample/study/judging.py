@@ -20,7 +20,7 @@ def judge_chain(chain: Chain) -> Verdict:
             bets=effective_bets(chain.bars, outcome.exposure),
             trades=outcome.trades.height,
             total_return=outcome.statistics["total_return"],
-            costs_paid=outcome.statistics["costs_paid"] / outcome.cash,
+            return_before_costs=chain.at_cost(0).statistics["total_return"],
             p_net=p_net,
             p_timing=p_timing,
             trusted=supplied_columns(chain),

@@ -26,7 +26,7 @@ features:
   - {{kind: returns, lags: [1, 2, 5, 10, 20]}}
   - {{kind: indicator, name: rsi, period: 14}}
   - {{kind: indicator, name: natr, period: 14}}
-{columns}  # - {{kind: python, function: "mine:spread"}}  # def spread(bars) in mine.py beside this file
+{columns}  # - {{kind: python, function: "mine:spread"}}  # spread(bars) in mine.py, beside this
 
 # What it forecasts: the return from the next open to the close this many bars on.
 label: {{kind: forward_return, horizon: 5}}

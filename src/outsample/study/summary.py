@@ -50,7 +50,7 @@ def fingerprint(bars: pl.DataFrame) -> str:
 
 def _describe_data(market: Market) -> dict[str, Any]:
     bars = market.bars
-    start, end = bars.select(pl.col("time").min(), pl.col("end").max()).row(0)
+    start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
     return {
         "hash": fingerprint(bars),
         "symbols": bars["symbol"].unique(maintain_order=True).to_list(),

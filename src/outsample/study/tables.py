@@ -42,11 +42,9 @@ def _costs(chain: Chain) -> pl.DataFrame:
         return pl.DataFrame()
     charged = backtest.fee_bps + backtest.slippage_bps
     highest = min(max(2 * charged, 1.5 * (statistics["break_even_bps"] or 0), 1), 1000)
-    slipped = backtest.slippage_bps / charged if charged else 0
     rows = []
     for cost in np.unique([*np.linspace(0, highest, 7).round(2), charged]).tolist():
-        costs = {"fee_bps": cost * (1 - slipped), "slippage_bps": cost * slipped}
-        result = backtest.model_copy(update=costs).run(chain.bars, chain.orders).statistics
+        result = chain.at_cost(cost).statistics
         rows.append({"cost_bps": cost} | {key: result[key] for key in ("total_return", "sharpe")})
     return pl.DataFrame(rows)
 
