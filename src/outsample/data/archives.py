@@ -1,0 +1,92 @@
+"""A file's bytes, unpacked if it is gzip or zip."""
+
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from isal import igzip, isal_zlib
+
+from outsample.data.origin import Origin
+
+FIRST_BLOCK = 1 << 20  # Small, because some readers want only the head.
+BLOCK = 8 << 20
+
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_MOST_GROWTH = 200  # Market data packs about 5 to 1, and a bomb 1,000 to 1.
+_HARMLESS = 32 << 20
+_DAMAGE = (EOFError, BadZipFile, igzip.BadGzipFile, isal_zlib.error, zlib.error)
+
+
+def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
+    """The unpacked bytes in order. A thread unpacks the next block while this one is used."""
+    try:
+        with file.open("rb") as raw, _unpacked(raw, origin) as stream:
+            yield (first := stream.read(FIRST_BLOCK))
+            size = len(first)
+            with ThreadPoolExecutor(1) as thread:
+                coming = thread.submit(stream.read, BLOCK)
+                while block := coming.result():
+                    size += len(block)
+                    if size > _HARMLESS + _MOST_GROWTH * raw.tell():
+                        raise origin.refusal(
+                            f"unpacks to over {_MOST_GROWTH} times its size, like a zip bomb. "
+                            "If you trust it, unpack it yourself."
+                        )
+                    coming = thread.submit(stream.read, BLOCK)
+                    yield block
+    except _DAMAGE as error:
+        raise _damaged(error, origin) from error
+    except OSError as error:
+        raise origin.refusal(f"cannot be read ({error.strerror}). Check the file.") from error
+
+
+def inner_name(file: Path) -> str:
+    """The name that the file has once unpacked."""
+    origin = Origin(file.name)
+    match file.suffix.lower():
+        case ".gz":
+            return file.stem
+        case ".zip":
+            try:
+                with ZipFile(file) as archive:
+                    return PurePosixPath(_member(archive, origin).filename).name
+            except (BadZipFile, OSError) as error:
+                raise _damaged(error, origin) from error
+        case _:
+            return file.name
+
+
+def _unpacked(raw: IO[bytes], origin: Origin) -> AbstractContextManager[IO[bytes]]:
+    # The content decides, because browsers unpack downloads and leave them their names.
+    magic = raw.read(len(_ZIP))
+    raw.seek(0)
+    if magic.startswith(_GZIP):
+        return cast(IO[bytes], igzip.IGzipFile(fileobj=raw, mode="rb"))
+    if magic == _ZIP:
+        archive = ZipFile(raw)
+        return archive.open(_member(archive, origin))
+    return nullcontext(raw)
+
+
+def _member(archive: ZipFile, origin: Origin) -> ZipInfo:
+    """The one file in a zip, apart from the hidden ones that macOS adds."""
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        raise origin.refusal(f"holds {len(members):,} files. Unpack it, and give the folder.")
+    member = members[0]
+    # Python unpacks the other methods with no bound on memory.
+    if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise origin.refusal("has a password or a rare kind of compression. Unpack it yourself.")
+    return member
+
+
+def _damaged(error: Exception, origin: Origin) -> Exception:
+    return origin.refusal(f"is cut off or damaged ({error}). Download or copy it again.")
