@@ -1,74 +1,85 @@
-"""How long bars last, and so when each is known."""
+"""How long bars last, and the spacings that cannot be right."""
 
+import numpy as np
 import polars as pl
 
-from outsample.core.bars import DAY, TIME, each_symbol
-from outsample.core.durations import HOUR, MINUTE, format_duration
+from outsample.core.bars import DAY, each_symbol, ticks
+from outsample.core.durations import YEAR
 from outsample.data.origin import Origin
 
 _START = pl.col("time").dt.epoch("us")
-_STEP = _START.shift(-1) - _START
+_STEP = pl.when(pl.col("symbol") == pl.col("symbol").shift()).then(_START.diff())
+# Months, quarters and years get their longest length, so none is known before it is over.
+_CALENDAR_STEPS = ((28 * DAY, 31 * DAY), (89 * DAY, 92 * DAY), (365 * DAY, 366 * DAY))
+_STRAY_DISTANCE = 5 * YEAR
+_MOST_STRAYS = 0.01
 
 
-def with_ends(rows: pl.DataFrame, every: int | None, origin: Origin) -> pl.DataFrame:
-    """Fill in `end` from each symbol's usual spacing. `every` serves when there is none."""
-    symbols = list(each_symbol(rows))
-    steps = [bars.select(_STEP).to_series().drop_nulls() for bars in symbols]
-    ended = []
-    for bars, own in zip(symbols, steps, strict=True):
-        if bars["end"].has_nulls():
-            length = _usual(own if len(own) else pl.concat(steps)) or every
-            if length is None:
-                raise origin.refusal("one bar does not show how long bars last. Set `every`.")
-            _refuse_irregular(bars, own, length, origin)
-            _refuse_close_stamps(bars, length, origin)
-            end = (_START + pl.min_horizontal(_STEP, length)).cast(TIME)
-            bars = bars.with_columns(pl.col("end").fill_null(end))
-            if length < DAY:  # Longer bars are cut short by short months and daylight saving.
-                origin.count((own < length).sum(), "bar", "Ended {} early, as the next began.")
-        _refuse_overlaps(bars, origin)
-        ended.append(bars)
-    return pl.concat(ended, rechunk=True)
+def is_dated(bars: pl.DataFrame) -> bool:
+    """Whether these are bars of a day or more, whose times are dates."""
+    times = ticks(bars["time"])
+    if (times % DAY).any():
+        return False
+    lone_short_bar = len(times) == 1 and (bars["end"] - bars["time"]).dt.total_hours()[0] == 0
+    return not lone_short_bar
 
 
-def _usual(steps: pl.Series) -> int | None:
-    """The commonest step, and the shortest of those that tie."""
-    if steps.is_empty():
+def usual_step(bars: pl.DataFrame) -> int | None:
+    """The commonest step between a symbol's times, and the shortest of those that tie."""
+    step: int | None = bars.select(_STEP.drop_nulls().mode().min()).item()
+    if step is None:
         return None
-    step = int(steps.mode().sort()[0])
-    # Months get the longest length, so that none is taken as known before it is over.
-    return 31 * DAY if 28 * DAY <= step <= 31 * DAY else step
+    return next((most for least, most in _CALENDAR_STEPS if least <= step <= most), step)
 
 
-def _refuse_irregular(bars: pl.DataFrame, steps: pl.Series, length: int, origin: Origin) -> None:
-    if length < DAY and (steps % length != 0).sum() > len(steps) * 0.6:
+def regular_length(bars: pl.DataFrame) -> int | None:
+    """How long a whole bar lasts. Bars of so many trades or so much volume have no such length."""
+    lengths = bars.select(pl.col("end").dt.epoch("us") - _START).to_series()
+    if is_dated(bars):  # They end at a close, which moves.
+        days = (lengths / DAY).ceil().cast(pl.Int64).mode().sort()[-1]
+        return min(days * DAY, usual_step(bars) or days * DAY)
+    usual = int(lengths.mode().sort()[-1])
+    return usual if np.mean(lengths.to_numpy() == usual) >= 1 / 3 else None
+
+
+def refuse_strays(rows: pl.DataFrame, origin: Origin) -> None:
+    """Refuse a few rows that lie years from the rest, as when a missing time reads as 1970."""
+    for own in each_symbol(rows):
+        steps = np.diff(ticks(own["time"]))
+        for before in np.flatnonzero(steps > _STRAY_DISTANCE).tolist():
+            earlier, later = before + 1, own.height - before - 1
+            if min(earlier, later) <= max(3, _MOST_STRAYS * own.height):
+                stray = own["time"][before if earlier <= later else before + 1]
+                raise origin.refusal(
+                    f"the {own['symbol'][0]} row at {stray:%Y-%m-%d %H:%M} is "
+                    f"{steps[before] // YEAR} years from the rest, so its time must be wrong. "
+                    "Mend or remove it."
+                )
+
+
+def refuse_irregular(bars: pl.DataFrame, length: int, origin: Origin) -> None:
+    steps = np.diff(ticks(bars["time"]))
+    if length < DAY and np.count_nonzero(steps % length) > len(steps) * 0.6:
         raise origin.refusal(
             f"the times of {bars['symbol'][0]} are not evenly spaced, so it is not clear when "
             "each bar is known. Add an `end` column."
         )
 
 
-def _refuse_close_stamps(bars: pl.DataFrame, length: int, origin: Origin) -> None:
-    """Sessions that run 09:35 to 15:00, not 09:30 to 14:55, are stamped by the close."""
-    half_hour = 30 * MINUTE
-    if length >= half_hour:
-        return
-    shifted = (_START % half_hour == 0) & ((_START + _STEP - length) % half_hour == 0)
-    breaks = bars.select(shifted.filter(_STEP >= HOUR)).to_series()
-    if breaks.sum() > max(1, len(breaks) / 2):
-        raise origin.refusal(
-            f"sessions start {format_duration(length)} late and end on the hour or half hour, so "
-            "bars seem to be stamped by their close. Give each bar's start as `time` and its "
-            "close as `end`."
-        )
-
-
-def _refuse_overlaps(bars: pl.DataFrame, origin: Origin) -> None:
+def refuse_overlaps(bars: pl.DataFrame, origin: Origin) -> None:
+    """Of one symbol. A session may close after the next date has begun in UTC."""
     time, end = pl.col("time"), pl.col("end")
-    wrong = bars.filter((end <= time) | (end > time.shift(-1)))
+    overlaps = end >= end.shift(-1) if is_dated(bars) else end > time.shift(-1)
+    wrong = bars.filter((end <= time) | overlaps)
     if not wrong.is_empty():
         symbol, start, stop = wrong.select("symbol", time, end).row(0)
         raise origin.refusal(
             f"the {symbol} bar at {start} ends at {stop}. A bar must end after it starts and no "
             "later than the next starts: mend or remove the `end` column."
         )
+
+
+def with_ends(rows: pl.DataFrame, every: int | None, origin: Origin) -> pl.DataFrame:
+    from outsample.data.sessions import place
+
+    return place(rows, origin, every=every)[0]

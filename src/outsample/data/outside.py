@@ -1,0 +1,96 @@
+"""Other series join a study's bars as of when they were published."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from outsample.core.bars import DAY, floats, ticks
+from outsample.core.durations import Duration, parse_duration
+from outsample.core.errors import suggest
+from outsample.core.step import Step, StudyPath
+from outsample.data.origin import Origin
+from outsample.data.publication import known_at
+from outsample.data.sessions import CalendarOption, Zone
+from outsample.data.spacing import regular_length
+
+_LONG_WEEKEND, _LONG_HOLIDAY = 5 * DAY, 12 * DAY
+
+
+class Outside(Step):
+    """Another series, such as a ticker or one from FRED, and how it is joined to the bars."""
+
+    path: StudyPath | None = None
+    """The series' file, glob or folder."""
+    symbol: str | None = None
+    """The symbol to take, where there are several."""
+    timezone: Zone | None = None
+    """The zone of its times, where they name none."""
+    calendar: CalendarOption | None = None
+    """Its market's calendar, which says when its daily bars end."""
+    name: str | None = Field(None, min_length=1)
+    """Its column is `outside_<name>`. By default its FRED id, ticker or file name."""
+    columns: tuple[str, ...] = Field(("close",), min_length=1)
+    """The columns to join. Any but `close` becomes `outside_<name>_<column>`."""
+    lag: Duration | None = None
+    """How long after its period ends a value is known. By default, by the kind of series."""
+    max_missing: float = Field(0.02, ge=0, le=1)
+    """The series is dropped if more than this share of bars would have no recent value."""
+
+
+def join(
+    bars: pl.DataFrame, series: Sequence[tuple[Outside, pl.DataFrame]], origin: Origin
+) -> pl.DataFrame:
+    """`bars` with the latest value of each series that was known at each bar's `end`."""
+    ends = ticks(bars["end"])
+    for options, own in series:
+        name = options.name or own["symbol"][0]
+        columns = {
+            f"outside_{name}" + ("" if column == "close" else f"_{column}"): column
+            for column in options.columns
+        }
+        _refuse_unfit(name, own, columns, bars, origin)
+        known, rule = known_at(own, parse_duration(options.lag) if options.lag else None)
+        known = np.maximum.accumulate(known)
+        latest = np.searchsorted(known, ends, side="right") - 1
+        fresh = (latest >= 0) & (ends - known[latest] <= _shelf_life(own))
+        # Waiting for the first value to be published is a warm-up, not a gap.
+        waiting = (latest < 0) & (ends >= ticks(own["time"])[0])
+        missing = float(np.mean(~(fresh | waiting))) if fresh.any() else 1.0
+        if missing > options.max_missing:
+            first, last = own["time"].dt.date().gather([0, -1])
+            origin.note(
+                f"Dropped the series {name}, which runs from {first} to {last}: {missing:.1%} of "
+                f"bars would have no recent value, and `max_missing` is {options.max_missing:g}."
+            )
+            continue
+        origin.note(f"Joined the series {name}, taking each value as known {rule}.")
+        bars = bars.with_columns(
+            pl.Series(ours, np.where(fresh, floats(own[theirs])[latest], np.nan), nan_to_null=True)
+            for ours, theirs in columns.items()
+        )
+    return bars
+
+
+def _shelf_life(series: pl.DataFrame) -> int:
+    """How long after its publication a value still stands for the series."""
+    length = regular_length(series) or 0
+    return _LONG_WEEKEND if length < DAY else max(_LONG_HOLIDAY, 2 * length)
+
+
+def _refuse_unfit(
+    name: str, series: pl.DataFrame, columns: dict[str, str], bars: pl.DataFrame, origin: Origin
+) -> None:
+    if (symbols := series["symbol"].n_unique()) > 1:
+        raise origin.refusal(
+            f"the series {name} holds {symbols} symbols. Choose one with its `symbol`."
+        )
+    numeric = [column for column, dtype in series.schema.items() if dtype.is_numeric()]
+    for ours, theirs in columns.items():
+        if theirs not in numeric:
+            raise origin.refusal(
+                f"the series {name} has no column of numbers '{theirs}'. {suggest(theirs, numeric)}"
+            )
+        if ours in bars:
+            raise origin.refusal(f"two columns would be '{ours}'. Give the series another `name`.")

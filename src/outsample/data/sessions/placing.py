@@ -1,0 +1,170 @@
+"""Rows with one time each are put on our clock and in their sessions."""
+
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from outsample.core.bars import DAY, TIME, as_times, each_symbol, ticks
+from outsample.core.durations import HOUR, format_duration
+from outsample.data import spacing
+from outsample.data.origin import Origin
+from outsample.data.sessions import daily, exchanges
+from outsample.data.sessions.calendars import Hours, Sessions, stated
+from outsample.data.sessions.gaps import count_gaps
+from outsample.data.sessions.inference import infer
+from outsample.data.sessions.stamps import mark_the_close
+
+_STAMP = pl.col("time").dt.epoch("us")
+_CLOSE_STAMPED = pl.col("stamped_close")
+
+
+def place(
+    rows: pl.DataFrame,
+    origin: Origin,
+    *,
+    calendar: str | Hours | None = None,
+    timezone: str | None = None,
+    stamp: Literal["open", "close"] | None = None,
+    every: int | None = None,
+) -> tuple[pl.DataFrame, Sessions]:
+    """Sorted, distinct rows as bars that cover `[time, end)`, and the sessions that they keep.
+
+    Rows that have an `end` keep it. `every` is the length of bars too few to show one.
+    """
+    spacing.refuse_strays(rows, origin)
+    given = stated(calendar) if calendar else None
+    if stamp or "stamped_close" not in rows:
+        rows = rows.with_columns(stamped_close=pl.lit(stamp and stamp == "close", pl.Boolean))
+    times = ticks(rows["time"])
+    span = int(times.min()), int(times.max())
+    fallback = every if rows["symbol"].n_unique() == rows.height else None
+    tally: Counter[str] = Counter()
+    symbols, markets = [], []
+    for own in each_symbol(rows):
+        length = spacing.usual_step(own) or fallback or spacing.usual_step(rows)
+        market = given or (daily.recognised(own, span) if length == DAY else None)
+        if own["end"].has_nulls():
+            if length is None:
+                raise origin.refusal("one bar does not show how long bars last. Set `every`.")
+            spacing.refuse_irregular(own, length, origin)
+            own = _timed(own, length, market, given is not None, span, tally)
+        spacing.refuse_overlaps(own, origin)
+        symbols.append(own.drop("stamped_close"))
+        markets.append(market)
+    for sentence, number in tally.items():
+        origin.count(number, "bar", sentence)
+
+    bars = pl.concat(symbols, rechunk=True)
+    if given:
+        sessions, bars = given, within(bars, given, origin)
+    else:
+        sessions = _inferred(bars, markets, timezone, origin)
+    periods, runs = count_gaps(bars, sessions)
+    gaps = f"{runs:,} gap{'' if runs == 1 else 's'}"
+    origin.count(periods, "period", f"Found {{}} with no bar while the market was open, in {gaps}.")
+    return bars, sessions
+
+
+def within(bars: pl.DataFrame, sessions: Sessions, origin: Origin) -> pl.DataFrame:
+    """The bars that lie at least partly in a session. The rest are counted."""
+    if sessions.continuous:
+        return bars
+    if sessions.exchange:
+        _refuse_uncovered(bars, sessions.exchange, origin)
+    schedule = sessions.around(bars)
+    times, ends = ticks(bars["time"]), ticks(bars["end"])
+    inside = schedule.overlaps(times, ends)
+    if (spacing.regular_length(bars) or 0) <= DAY and spacing.is_dated(bars):
+        inside = np.isin(times, schedule.date)
+    elif inside.any() and inside.mean() < 0.75:
+        # Extended hours lie on both sides of a session. A wrong zone leaves one end of it bare.
+        days = schedule.days()
+        day = days.at(days.part(times[inside]))
+        bare = max((times[inside] - day.open).min(), (day.close - ends[inside]).min())
+        inside &= bare < HOUR or len(np.unique(day.date)) < 3
+    if not inside.any():
+        raise origin.refusal(
+            f"its bars do not keep the hours of the calendar ({sessions}). Check `calendar`, "
+            f"and set `timezone: {sessions.timezone}` if the times are the market's own."
+        )
+    origin.count((~inside).sum(), "bar", f"Dropped {{}} outside the sessions ({sessions}).")
+    return bars.filter(inside)
+
+
+def _timed(
+    own: pl.DataFrame,
+    length: int,
+    market: Sessions | None,
+    is_stated: bool,
+    span: tuple[int, int],
+    tally: Counter[str],
+) -> pl.DataFrame:
+    """Give one symbol's rows their `time` and `end`."""
+    unended = pl.col("end").is_null()
+    dated = spacing.is_dated(own)
+    by_close = _CLOSE_STAMPED.fill_null(False)
+    reason = "Moved {} from a stamp at the close to the open."
+    if length < DAY and own["stamped_close"].has_nulls():
+        schedule = market.schedule(*span) if market else None
+        if mark_the_close(ticks(own["time"]), length, schedule):
+            by_close = _CLOSE_STAMPED.fill_null(True)
+            reason = (
+                f"Moved {{}} {format_duration(length)} back, as the sessions show that times mark "
+                "each bar's close. Set `stamp: open` if they do not."
+            )
+    elif length == DAY and dated and not (market or daily.by_weekday(own)).continuous:
+        by_close = pl.lit(False)  # A session's date is neither its open nor its close.
+    moved = by_close & unended
+    tally[reason] += own.select(moved.sum()).item()
+
+    close = _STAMP + (DAY if dated and length > DAY else 0)  # A week's last date is part of it.
+    start = pl.when(moved).then(pl.max_horizontal(close - length, close.shift())).otherwise(_STAMP)
+    stop = pl.when(moved).then(close).otherwise(pl.min_horizontal(start.shift(-1), start + length))
+    timed = own.with_columns(time=start.cast(TIME), end=pl.col("end").fill_null(stop.cast(TIME)))
+    if length < DAY:  # Longer bars are cut short by short months and daylight saving.
+        short = ticks(timed["end"]) - ticks(timed["time"]) < length
+        tally["Cut {} short, so as not to overlap another."] += int(short.sum())
+    if market is None or market.continuous or length > DAY or own["end"].count():
+        return timed
+    if length < DAY:
+        return _cut_at_close(timed, market, span)
+    if not is_stated:
+        ended = f"Ended {{}} at the close of {market}, whose holidays the dates keep."
+        tally[f"{ended} Set `calendar` if that is the wrong market."] += own.height
+    return daily.closing(timed, market, span)
+
+
+def _cut_at_close(bars: pl.DataFrame, sessions: Sessions, span: tuple[int, int]) -> pl.DataFrame:
+    """New York's hourly bar of 15:30 ends at 16:00, unless the data runs on after hours."""
+    schedule = sessions.schedule(*span)
+    times, ends = ticks(bars["time"]), ticks(bars["end"])
+    if not schedule.overlaps(times, ends).all():
+        return bars
+    closes = schedule.close[np.searchsorted(schedule.open, ends) - 1]
+    return bars.with_columns(as_times("end", np.minimum(ends, closes)))
+
+
+def _inferred(
+    bars: pl.DataFrame, markets: list[Sessions | None], timezone: str | None, origin: Origin
+) -> Sessions:
+    if markets[0] and len(set(markets)) == 1:
+        return markets[0]
+    if spacing.is_dated(bars):
+        return daily.by_weekday(bars) if spacing.usual_step(bars) == DAY else Sessions()
+    sessions = infer(bars, timezone)
+    if not sessions.continuous or (spacing.regular_length(bars) or DAY) < DAY:
+        origin.note(f"Inferred the sessions: {sessions}. Set `calendar` to state them.")
+    return sessions
+
+
+def _refuse_uncovered(bars: pl.DataFrame, exchange: str, origin: Origin) -> None:
+    lowest, highest = exchanges.covered(exchange)
+    dates = pl.col("time").dt.date()
+    first, last = bars.select(first=dates.min(), last=dates.max()).row(0)
+    if first < lowest or last > highest:
+        raise origin.refusal(
+            f"runs from {first} to {last}, but the {exchange} calendar knows only {lowest} to "
+            f"{highest}. State the hours in `calendar`, or leave it out."
+        )
