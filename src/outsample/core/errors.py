@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -15,3 +17,14 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{by_lower[near[0]]}'?"
     names = list(by_lower.values())
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """A module that an optional extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name or module}, which comes with the '{extra}' extra. "
+            f"Run `pip install '.[{extra}]'` in your clone of Outsample."
+        ) from None
