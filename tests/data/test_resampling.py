@@ -3,8 +3,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from outsample.core.durations import HOUR
 from outsample.core.errors import InputError
 from outsample.data import Data, Simulated, read_bars
+from outsample.data.origin import Origin
+from outsample.data.resampling import resample
 
 
 @pytest.mark.parametrize(("every", "rule"), [("3h", "3h"), ("1d", "1D"), ("1w", "W-MON")])
@@ -39,3 +42,23 @@ def test_an_unfinished_last_bar_is_dropped_and_noted():
     assert "Dropped 1 unfinished last bar" in market.notes[0]
     with pytest.raises(InputError, match="does not fill one 1h bar"):
         Data(source=Simulated(every="1m", periods=25), every="1h").load()
+
+
+@pytest.mark.parametrize("told_by", ["argument", "column"])
+def test_vwap_of_an_inverse_contract_is_dollars_per_coin(told_by):
+    bars = Simulated(every="1m", periods=60, ticks_per_bar=5).bars()
+    coins = pl.col("volume") / pl.col("vwap")
+    expected = bars.select(pl.col("volume").sum() / coins.sum()).item()
+    if told_by == "column":
+        bars = bars.with_columns(homeNotional=coins)
+    hour = resample(bars, HOUR, Origin("x"), inverse=told_by == "argument")
+    assert hour["vwap"].item() == pytest.approx(expected, rel=1e-13)
+
+
+def test_amounts_add_up_and_levels_take_the_last_value():
+    amounts = ["quote_volume", "turnover", "foreignNotional", "成交额", "taker_buy_volume"]
+    levels = ["open_interest", "funding", "volatility", "Volume MA", "turnover_rate"]
+    bars = Simulated(every="1m", periods=60).bars()
+    bars = bars.with_columns(pl.lit(2.0).alias(name) for name in amounts + levels)
+    hour = resample(bars, HOUR, Origin("x"))
+    assert hour.select(amounts + levels).row(0) == (120,) * 5 + (2,) * 5

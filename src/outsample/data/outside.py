@@ -1,10 +1,11 @@
 """Other series join a study's bars as of when they were published."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from outsample.core.bars import DAY, floats, ticks
 from outsample.core.durations import Duration, parse_duration
@@ -13,6 +14,7 @@ from outsample.core.step import Step, StudyPath
 from outsample.data.origin import Origin
 from outsample.data.publication import known_at
 from outsample.data.sessions import CalendarOption, Zone
+from outsample.data.sources import AnyDownload
 from outsample.data.spacing import regular_length
 
 _LONG_WEEKEND, _LONG_HOLIDAY = 5 * DAY, 12 * DAY
@@ -23,6 +25,8 @@ class Outside(Step):
 
     path: StudyPath | None = None
     """The series' file, glob or folder."""
+    source: AnyDownload | None = None
+    """A download, such as `{kind: fred, symbol: DGS10}`, in place of `path`."""
     symbol: str | None = None
     """The symbol to take, where there are several."""
     timezone: Zone | None = None
@@ -37,6 +41,12 @@ class Outside(Step):
     """How long after its period ends a value is known. By default, by the kind of series."""
     max_missing: float = Field(0.02, ge=0, le=1)
     """The series is dropped if more than this share of bars would have no recent value."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.path is None) == (self.source is None):
+            raise ValueError("a series needs `path` or `source`, and not both.")
+        return self
 
 
 def join(

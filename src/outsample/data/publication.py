@@ -4,11 +4,14 @@ import re
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, ticks
 from outsample.core.durations import format_duration
 from outsample.data.spacing import is_dated, regular_length
+
+Dates = NDArray[np.datetime64]
 
 _NEXT_BUSINESS_DAY = re.compile(r"DGS\d+(MO)?|DTB\d+(WK|YR)?|VIXCLS|NASDAQCOM")
 _SPREADS = re.compile(r"T10Y2Y|T10Y3M|T5YIE|T10YIE")
@@ -37,7 +40,7 @@ def known_at(series: pl.DataFrame, lag: int | None) -> tuple[Ints, str]:
     return ends + lag, f"{format_duration(lag)} after its period ends, to be safe (`lag` sets this)"
 
 
-def _fred(name: str, dates: Ints) -> tuple[Ints, str] | None:
+def _fred(name: str, dates: Dates) -> tuple[Dates, str] | None:
     """The day by whose end FRED has each value, for the series whose timing is known."""
     name = name.upper()
     if _NEXT_BUSINESS_DAY.fullmatch(name):
@@ -53,7 +56,7 @@ def _fred(name: str, dates: Ints) -> tuple[Ints, str] | None:
     return None
 
 
-def _next_business_day(dates: Ints) -> Ints:
+def _next_business_day(dates: Dates) -> Dates:
     from pandas.tseries.holiday import USFederalHolidayCalendar
 
     holidays = USFederalHolidayCalendar().holidays(dates[0], dates[-1] + 10)

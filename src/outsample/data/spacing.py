@@ -20,7 +20,9 @@ def is_dated(bars: pl.DataFrame) -> bool:
     times = ticks(bars["time"])
     if (times % DAY).any():
         return False
-    lone_short_bar = len(times) == 1 and (bars["end"] - bars["time"]).dt.total_hours()[0] == 0
+    lone_short_bar = len(times) == 1 and (bars["end"] - bars["time"]).dt.total_hours()[0] in range(
+        5
+    )
     return not lone_short_bar
 
 
@@ -36,8 +38,8 @@ def regular_length(bars: pl.DataFrame) -> int | None:
     """How long a whole bar lasts. Bars of so many trades or so much volume have no such length."""
     lengths = bars.select(pl.col("end").dt.epoch("us") - _START).to_series()
     if is_dated(bars):  # They end at a close, which moves.
-        days = (lengths / DAY).ceil().cast(pl.Int64).mode().sort()[-1]
-        return min(days * DAY, usual_step(bars) or days * DAY)
+        days = int((lengths / DAY).ceil().mode().sort()[-1])
+        return DAY if days == 1 else usual_step(bars) or days * DAY
     usual = int(lengths.mode().sort()[-1])
     return usual if np.mean(lengths.to_numpy() == usual) >= 1 / 3 else None
 

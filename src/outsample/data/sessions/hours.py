@@ -47,7 +47,7 @@ def offsets(hours: Sequence[str]) -> Ints:
             "`hours` must list a session's parts in order, without overlap, within 24 hours."
         )
     middle = (edges[1] + edges[-1]) // 2  # An overnight session takes the date of most of it.
-    return np.reshape(edges[1:], (-1, 2)) - middle // DAY * DAY
+    return np.asarray(np.reshape(edges[1:], (-1, 2)) - middle // DAY * DAY)
 
 
 def timetable(

@@ -156,6 +156,8 @@ def _inferred(
     sessions = infer(bars, timezone)
     if not sessions.continuous or (spacing.regular_length(bars) or DAY) < DAY:
         origin.note(f"Inferred the sessions: {sessions}. Set `calendar` to state them.")
+    if sessions.timezone == "UTC" and " ".join(sessions.hours).endswith("11:30 13:00-15:00"):
+        origin.note("Those are China's hours, so `timezone: Asia/Shanghai` is likely to be right.")
     return sessions
 
 
