@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from isal import igzip, isal_zlib
@@ -18,7 +19,7 @@ BLOCK = 8 << 20
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _MOST_GROWTH = 200  # Market data packs about 5 to 1, and a bomb 1,000 to 1.
 _HARMLESS = 32 << 20
-_DAMAGE = (EOFError, BadZipFile, igzip.BadGzipFile, isal_zlib.error, zlib.error)
+_DAMAGE: tuple[Any, ...] = (EOFError, BadZipFile, BadGzipFile, isal_zlib.error, zlib.error)
 
 
 def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
@@ -65,7 +66,7 @@ def _unpacked(raw: IO[bytes], origin: Origin) -> AbstractContextManager[IO[bytes
     magic = raw.read(len(_ZIP))
     raw.seek(0)
     if magic.startswith(_GZIP):
-        return cast(IO[bytes], igzip.IGzipFile(fileobj=raw, mode="rb"))
+        return cast(IO[bytes], igzip.open(raw))  # type: ignore[no-untyped-call]
     if magic == _ZIP:
         archive = ZipFile(raw)
         return archive.open(_member(archive, origin))

@@ -1,0 +1,152 @@
+"""Files of trades become bars: the stages in order."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from itertools import chain
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+import polars as pl
+
+from outsample.core.bars import DAY
+from outsample.core.durations import MINUTE
+from outsample.core.errors import suggest
+from outsample.data.moments import instant
+from outsample.data.origin import Origin
+from outsample.data.symbols import default_names
+from outsample.data.tables import head_table, stem
+from outsample.data.ticks import stamps
+from outsample.data.ticks.building import event_bars, time_bars
+from outsample.data.ticks.columns import trade_columns
+from outsample.data.ticks.ordering import in_order
+from outsample.data.ticks.parsing import LONGEST_GAP, STRAY, Dump, Parser
+from outsample.data.ticks.sizes import EventSize, parse_size
+from outsample.data.ticks.spool import Spool
+
+_IN_MEMORY = 160 << 20
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+# What follows the symbol in names such as BTCUSDT-aggTrades-2024-01-31 and ES_part2.
+_WHICH_PART = re.compile(
+    r"(?i)[-_ ](agg)?trades\b.*|[-_ ]?(\d{4}-\d\d(-\d\d)?|(19|20)\d{6}|part[-_ ]?\d+)$"
+)
+
+
+def read_trades(
+    files: Sequence[Path],
+    whole: Origin,
+    *,
+    every: str,
+    symbols: tuple[str, ...] = (),
+    timezone: str | None = None,
+    dayfirst: bool | None = None,
+    columns: Mapping[str, str] | None = None,
+    inverse: bool | None = None,
+    start: date | None = None,
+    end: date | None = None,
+    sessions: object = None,
+) -> pl.DataFrame:
+    """Bars with `vwap` and `trades`, from the trades between `start` and `end`.
+
+    Given `sessions`, time bars last a minute at most, and are to be resampled by session.
+    """
+    size = parse_size(every)
+    if sessions is not None and isinstance(size, int):
+        size = math.gcd(size, MINUTE)
+    dumps, year_last = _dumps(files, columns or {}, whole)
+    if year_last and dayfirst is None:
+        dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
+    names = default_names([_WHICH_PART.sub("", stem(file)) or "asset" for file in files], symbols)
+
+    with SpooledTemporaryFile(_IN_MEMORY) as store:
+        parser = Parser(Spool(store), symbols, timezone, dayfirst, *_limits(start, end))
+        try:
+            for dump, name in zip(dumps, names, strict=True):
+                parser.add(dump, name)
+        except OSError as error:
+            raise whole.refusal(
+                f"its trades do not fit in the temporary folder ({error.strerror}). Point TMPDIR "
+                "at a larger disk, or choose fewer with `symbol`, `start` and `end`."
+            ) from error
+        for sentence, count in parser.counts.items():
+            whole.count(count, "row", sentence)
+        traded = _traded(parser, whole)
+        inverses = [s for s in traded if (parser.inverse[s] if inverse is None else inverse)]
+        bars = pl.concat(_bars(parser.spool, s, size, s in inverses, whole) for s in traded)
+
+    if inverses:
+        whole.note(
+            f"Took {', '.join(inverses[:5])}{' and others' if inverses[5:] else ''} as inverse, "
+            "so volume is in contracts and VWAP is harmonic. Set `inverse` to false if not."
+        )
+    if bars.is_empty():
+        raise whole.refusal(f"does not fill one bar of {every}. Give a smaller `every`.")
+    whole.notes[:] = dict.fromkeys(whole.notes)  # Each chunk makes the same remarks.
+    return bars
+
+
+def _dumps(
+    files: Sequence[Path], columns: Mapping[str, str], whole: Origin
+) -> tuple[list[Dump], bool]:
+    """The files with their columns, and whether any has dates like 1/2/2024."""
+    dumps, year_last = [], False
+    for file in files:
+        origin = Origin(file.name, whole.notes)
+        head = head_table(file, origin)
+        found = trade_columns(head.columns, columns, origin)
+        year_last |= stamps.year_comes_last(stamps.stamp_cells(head, found))
+        dumps.append(Dump(file, origin, found))
+    return dumps, year_last
+
+
+def _limits(start: date | None, end: date | None) -> tuple[int | None, int | None]:
+    """In microseconds. An `end` with no time of day takes in its whole day."""
+    since, until = ((instant(m) - _EPOCH) // _MICROSECOND if m else None for m in (start, end))
+    return since, until if until is None or isinstance(end, datetime) else until + DAY
+
+
+def _traded(parser: Parser, whole: Origin) -> list[str]:
+    """The symbols to make bars of, once it is sure that they have sound trades."""
+    runs = parser.spool.runs
+    for each in runs.values():
+        each[:] = [run for run in each if run.pieces]
+    traded = sorted(symbol for symbol in runs if runs[symbol])
+    remedy = "Check the rows' prices and sizes, and `start` and `end`."
+    for symbol in parser.wanted:
+        if parser.present and symbol not in parser.present:
+            choices = sorted(parser.present)
+            raise whole.refusal(f"has no symbol '{symbol}'. {suggest(symbol, choices)}")
+        if symbol not in traded:
+            raise whole.refusal(f"has no trades of {symbol}. {remedy}")
+    if not traded:
+        raise whole.refusal(f"has no trades. {remedy}")
+    _refuse_stray_pieces(parser.spool)
+    return traded
+
+
+def _refuse_stray_pieces(spool: Spool) -> None:
+    """Parsing refuses a gap within a chunk. This finds one between chunks or files."""
+    pieces = [(p, run.origin) for run in chain(*spool.runs.values()) for p in run.pieces]
+    pieces.sort(key=lambda entry: entry[0].first)
+    latest = pieces[0][0].last
+    for place, (piece, _) in enumerate(pieces):
+        if piece.first - latest > LONGEST_GAP:
+            sides = pieces[:place], pieces[place:]
+            stray, origin = min(sides, key=lambda side: sum(p.count for p, _ in side))[0]
+            when = pl.Series([stray.first]).cast(pl.Datetime("us")).cast(pl.String).item()
+            raise origin.refusal(f"the trade at {when} {STRAY}")
+        latest = max(latest, piece.last)
+
+
+def _bars(
+    spool: Spool, symbol: str, size: EventSize | int, inverse: bool, whole: Origin
+) -> pl.DataFrame:
+    trades = in_order(spool, symbol, whole)
+    if isinstance(size, EventSize):
+        bars = event_bars(trades, size, inverse)
+        if bars.is_empty():
+            whole.note(f"Left out {symbol}, whose trades do not fill one bar.")
+    else:
+        bars = time_bars(trades, size, inverse)
+    return bars.select(pl.lit(symbol).alias("symbol"), pl.all())
