@@ -3,6 +3,7 @@
 import polars as pl
 
 from outsample.core.bars import PRICES
+from outsample.data.adjusting import adjust
 from outsample.data.origin import Origin
 
 _ROUNDING = 1e-9  # Adjusted prices miss their range by this much without being odd.
@@ -20,17 +21,30 @@ def clean(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     ).row(0)
     origin.count(outside, "bar", "Kept {} with an open or close outside the high and low.")
     origin.count(negative, "bar", "Kept {} with a negative price.")
-    return rows
+    return adjust(rows, origin)
 
 
 def traded(bars: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     """Drop the flat bars of no volume with which vendors fill empty periods."""
     volume = pl.col("volume")
-    flat = (volume == 0) & (pl.col("high") == pl.col("low"))
+    # A flat bar at a new price is a real one, such as a day with only a settlement.
+    before = pl.col("close").shift().over("symbol")
+    repeats = ((pl.col("close") - before).abs() <= before.abs() * _ROUNDING).fill_null(False)
+    level = pl.col("high") == pl.col("low")
+    flat = (volume == 0) & level & repeats
     # Currencies and indices move but report no volume at all, so there it tells nothing.
     telling = ((volume.max() > 0) | (pl.col("high").max() == pl.col("low").min())).over("symbol")
-    kept = bars.filter(~(flat & telling).fill_null(False))
-    if kept.is_empty():
+    idle = flat & telling
+    if "trades" in bars:  # Unless the vendor writes 0 for a count that it does not have.
+        idle |= (
+            (pl.col("trades") == 0)
+            & level
+            & (volume.fill_null(0) == 0)
+            & (pl.col("trades").max().over("symbol") > 0)
+        )
+    kept = bars.filter(~idle.fill_null(False))
+    still = (volume == 0).all(ignore_nulls=False) & (pl.col("high").max() == pl.col("low").min())
+    if kept.is_empty() or bars.select(still).item():
         raise origin.refusal(
             "has no trade at all: every bar has no volume and the same price. "
             "Give a period in which the market traded."

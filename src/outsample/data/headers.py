@@ -5,33 +5,20 @@ from collections.abc import Mapping, Sequence
 
 from outsample.core.bars import PRICES
 from outsample.core.errors import suggest
+from outsample.data.names import ALIASES, key
 from outsample.data.origin import Origin
 
-# What pandas and spreadsheets call a column that had no name.
-_UNNAMED = ("index", "indexlevel0", "unnamed0", "")
+__all__ = ["ALIASES", "find_headers", "other_columns", "refuse_missing"]
 
-# Each of our columns, and its usual names as `_key` spells them, best first.
-ALIASES = {
-    "symbol": ("symbol", "ticker", "pair", "instrument", "asset", "assetid", "tscode", "code"),
-    "time": (
-        *("time", "opentime", "timeopen", "datetime", "timestamp", "gmttime", "date"),
-        *("tradedate", "day", "unix", "ts", "t", *_UNNAMED),
-    ),
-    "date": ("date",),
-    "end": ("end",),
-    "open": ("open", "openprice", "o"),
-    "high": ("high", "highprice", "h"),
-    "low": ("low", "lowprice", "l"),
-    "close": ("close", "closeprice", "closelast", "last", "c"),
-    "adj_close": ("adjclose", "adjustedclose"),
-    "volume": ("volume", "tickvol", "tickvolume", "vol", "basevolume", "v"),
-    "vwap": ("vwap",),
-    "trades": ("trades", "tradecount", "numberoftrades", "count"),
+# Names with a word more: `Volume BTC`, `BTC Volume`, `1. open`, `AAPL.Close`.
+_LOOSE = {
+    "volume": r"(?i)vol(ume)?[ _.]?(?!.*(ma|avg|change|ratio|%))(from|\W*[a-z]{3,5}\W*)",
+    "adj_close": r"(?i)(\d\. adjusted close|\S+\.adjusted)",
 }
-_REQUIRED = ("time", *PRICES)
+_PREFIXED = r"(?i)(\d[ab]?\. |\S+\.){}( \(.*\))?"
 
 
-def match_headers(
+def find_headers(
     headers: Sequence[str], chosen: Mapping[str, str], origin: Origin
 ) -> dict[str, str]:
     """Our name -> the table's name, for each of our columns that it has."""
@@ -41,23 +28,21 @@ def match_headers(
                 f"`columns` names '{theirs}', which is not there. {suggest(theirs, headers)}"
             )
     found = dict(chosen)
+    keyed = {header: key(header) for header in headers}
     for ours, aliases in ALIASES.items():
         free = [header for header in headers if header not in found.values()]
-        matches = [header for alias in aliases for header in free if _key(header) == alias]
+        matches = [header for alias in aliases for header in free if keyed[header] == alias]
+        if ours in (*PRICES, "volume", "adj_close"):
+            for pattern in filter(None, (_PREFIXED.format(ours), _LOOSE.get(ours))):
+                matches += [header for header in free if re.fullmatch(pattern, header)]
         if matches:
             found.setdefault(ours, ours if ours in matches else matches[0])
-    _refuse_missing(headers, found, origin)
-    if {"homenotional", "foreignnotional"} <= set(map(_key, headers)) and "end" not in found:
-        raise origin.refusal(
-            "these are BitMEX candles, which are stamped by their close. Call the time column "
-            "`end`, and add a `time` column with each bar's start."
-        )
     return found
 
 
 def other_columns(headers: Sequence[str], used: Sequence[str]) -> dict[str, str]:
     """Our name -> the table's name, for the rest. A name that we need gets `_file` added."""
-    reserved = ALIASES.keys() - {"date"}
+    reserved = ALIASES.keys() - {"date"} | {"stamped_close"}
     return {
         f"{header}_file" if header in reserved else header: header
         for header in headers
@@ -65,21 +50,21 @@ def other_columns(headers: Sequence[str], used: Sequence[str]) -> dict[str, str]
     }
 
 
-def _key(header: str) -> str:
-    return re.sub(r"[\s_<>./:-]", "", header.lower())
-
-
-def _refuse_missing(headers: Sequence[str], found: Mapping[str, str], origin: Origin) -> None:
-    missing = [name for name in _REQUIRED if name not in found]
+def refuse_missing(headers: Sequence[str], found: Mapping[str, str], origin: Origin) -> None:
+    """A series needs a time and a close, and bars need all four prices."""
+    needed = PRICES if found.keys() & {"open", "high", "low"} else ("close",)
+    missing = [name for name in ("time", *needed) if name not in found]
     if not missing:
         return
-    if set(PRICES) <= set(missing) and "price" in map(_key, headers):
-        raise origin.refusal(
-            "has one price to a row, like trades. Give bars, with open, high, low and close."
-        )
     free = [header for header in headers if header not in found.values()]
+    if missing == ["time", "close"]:
+        cause = "has no 'time' or 'close' column, so it does not look like a file of prices."
+    else:
+        cause = f"has no '{missing[0]}' column."
+    if not all(header.isascii() for header in free):
+        cause += " If its names look garbled here, save it as UTF-8."
+    option = ", ".join(f"{name}: NAME" for name in missing)
     raise origin.refusal(
-        f"has no '{missing[0]}' column. {suggest(missing[0], free or headers)} "
-        f"Name it with `columns: {{{missing[0]}: NAME}}`, or give the file a comma-separated "
-        f"header with {', '.join(_REQUIRED)}."
+        f"{cause} {suggest(missing[0], free or headers)} Give the file a header that names "
+        f"its columns, or set `columns: {{{option}}}`."
     )

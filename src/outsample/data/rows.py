@@ -5,12 +5,23 @@ from collections.abc import Mapping
 import polars as pl
 
 from outsample.core.bars import PRICES, TIME
-from outsample.data.headers import match_headers, other_columns
-from outsample.data.numbers import numbers_if_possible, read_numbers
+from outsample.data.adjusting import EVENTS, scaled
+from outsample.data.headers import find_headers, other_columns, refuse_missing
+from outsample.data.names import COMMA_CLOSES, POINT_CLOSES, key
+from outsample.data.numbers import (
+    Decimal,
+    decimal_mark,
+    numbers_if_possible,
+    read_numbers,
+    refuse_ambiguous,
+    without_blanks,
+)
 from outsample.data.origin import Origin
-from outsample.data.times import in_utc, is_clock, read_stamps
+from outsample.data.times import in_utc, read_stamps, with_clock
+from outsample.data.vendors import find_vendor, zone_in_header
+from outsample.data.wide import series_as_closes
 
-_NUMBERS = (*PRICES, "adj_close", "volume", "vwap", "trades")
+_NUMBERS = (*PRICES, "adj_close", "volume", "vwap", "trades", *EVENTS)
 _MOST_GLITCHES = 0.001  # Real files have the odd high below its low. More is a fault of the file.
 
 
@@ -21,58 +32,93 @@ def read_rows(
     columns: Mapping[str, str],
     timezone: str | None,
     dayfirst: bool | None,
+    decimal: Decimal | None = None,
 ) -> pl.DataFrame:
-    """`symbol`, `end` and `volume` are null where the table has no such column."""
-    found = match_headers(table.columns, columns, origin)
+    """`symbol`, `end`, `volume` and `stamped_close` are null where the table does not tell.
+
+    Columns of splits and dividends stay until `checks.clean`, which sees all of a symbol's rows.
+    """
+    found = find_headers(table.columns, columns, origin)
+    if (series := series_as_closes(table, found)) is not None:
+        table, found = series, find_headers(series.columns, columns, origin)
+    if "close" not in found and "adj_close" in found and "open" not in found:
+        found["close"] = found.pop("adj_close")
+    refuse_missing(table.columns, found, origin)
     if table.is_empty():
         raise origin.refusal("has no rows. Give a file with at least two bars.")
     cells = {ours: table[theirs] for ours, theirs in found.items()}
-    if "date" in cells and is_clock(cells["time"]):
-        day = cells["date"].dt.date() if cells["date"].dtype == pl.Datetime else cells["date"]
-        cells["time"] = day.cast(pl.String) + " " + cells["time"].cast(pl.String)
+    if "date" in cells and (joined := with_clock(cells["date"], cells["time"])) is not None:
+        cells["time"] = joined
     else:
         found.pop("date", None)
 
-    rows = pl.DataFrame({n: read_numbers(cells[n], origin) for n in _NUMBERS if n in cells})
+    others = other_columns(table.columns, list(found.values()))
+    decimal = decimal or _decimal(cells, [table[name] for name in others.values()], origin)
+    rows = _prices(cells, decimal, origin)
     priced = rows["close"].is_not_null()
-    _refuse_impossible(rows, cells, origin)
-    if "volume" not in cells:
-        origin.note("There is no volume column, so volume is 0 throughout.")
-        rows = rows.with_columns(volume=pl.lit(None, pl.Float64))
-    if "adj_close" in cells:
-        rows = _adjusted(rows, cells["adj_close"], origin)
-
     symbols = pl.repeat(None, table.height, dtype=pl.String, eager=True)
     if "symbol" in cells:
         symbols = cells["symbol"].cast(pl.String).str.strip_chars().replace("", None)
+        symbols = symbols.str.strip_prefix("CRIX.UPBIT.")
         origin.refuse_cells(symbols.is_null() & priced, symbols, "is no symbol. Fill it in.")
-    times = _times(cells, symbols, timezone, dayfirst, origin)
+
+    stamps = {n: read_stamps(cells[n], dayfirst, origin) for n in ("time", "end") if n in cells}
+    vendor = find_vendor(table.columns, found, stamps["time"].times)
+    # A session's date is the same in every zone.
+    times = {name: each.dates for name, each in stamps.items() if each.dates is not None}
+    if len(times) < len(stamps):
+        zone = zone_in_header(found["time"]) or timezone
+        if stamps["time"].naive and zone is None:
+            zone = vendor.zone
+            reason = f", as {vendor.name} writes them" if zone else ""
+            origin.note(
+                f"Times name no zone and were taken as {zone or 'UTC'}{reason}. "
+                "Set `timezone` if they are not."
+            )
+        times = {name: in_utc(each, symbols, zone, origin) for name, each in stamps.items()}
     for name, column in times.items():
         origin.refuse_cells(column.is_null() & priced, cells[name], "is no time. Fill it in.")
 
-    others = other_columns(table.columns, list(found.values()))
-    return rows.with_columns(
-        *(numbers_if_possible(table[theirs]).alias(ours) for ours, theirs in others.items()),
+    rows = rows.with_columns(
+        *(numbers_if_possible(table[name], decimal).alias(ours) for ours, name in others.items()),
         symbol=symbols,
         time=times["time"],
         end=times.get("end", pl.lit(None, TIME)),
+        stamped_close=pl.lit(vendor.stamped_close, pl.Boolean),
     )
+    if vendor.stamped_close:  # Binance and others close at 59.999 seconds.
+        rows = rows.with_columns(pl.col("time").dt.round("1s"))
+    return _with_contracts(rows, cells["contract"]) if "contract" in cells else rows
 
 
-def _times(
-    cells: Mapping[str, pl.Series],
-    symbols: pl.Series,
-    timezone: str | None,
-    dayfirst: bool | None,
-    origin: Origin,
-) -> dict[str, pl.Series]:
-    stamps = {n: read_stamps(cells[n], dayfirst, origin) for n in ("time", "end") if n in cells}
-    dates = {name: each.dates for name, each in stamps.items() if each.dates is not None}
-    if len(dates) == len(stamps):  # A session's date is the same in every zone.
-        return dates
-    if stamps["time"].naive and timezone is None:
-        origin.note("Times name no zone and were taken as UTC. Set `timezone` if they are not.")
-    return {name: in_utc(each, symbols, timezone, origin) for name, each in stamps.items()}
+def _decimal(
+    cells: Mapping[str, pl.Series], others: list[pl.Series], origin: Origin
+) -> Decimal | None:
+    """The file's decimal mark, from its numbers, or else from the language of its header."""
+    close = cells["close"]
+    if mark := decimal_mark(cells[n] for n in _NUMBERS if n in cells) or decimal_mark(others):
+        return mark
+    if close.dtype != pl.String or key(close.name) in POINT_CLOSES:
+        return "."
+    # 998 beside 1.002 is as telling as a German header.
+    if key(close.name) in COMMA_CLOSES or close.str.contains(r"^[5-9]\d\d$").any():
+        refuse_ambiguous(close, ".", origin)
+    return "." if close.str.contains("$", literal=True).any() else None
+
+
+def _prices(
+    cells: Mapping[str, pl.Series], decimal: Decimal | None, origin: Origin
+) -> pl.DataFrame:
+    wanted = [n for n in _NUMBERS if n in cells and not (n in EVENTS and "adj_close" in cells)]
+    rows = pl.DataFrame({n: read_numbers(cells[n], origin, decimal) for n in wanted})
+    if "open" not in rows:
+        origin.note("There is one price to a row, which stands for the open, high, low and close.")
+        rows = rows.with_columns(open="close", high="close", low="close")
+    _refuse_impossible(rows, cells, origin)
+    if "volume" not in rows:
+        origin.note("There is no volume column, so volume is 0 throughout.")
+        rows = rows.with_columns(volume=pl.lit(None, pl.Float64))
+    return _adjusted(rows, cells["adj_close"], origin) if "adj_close" in rows else rows
 
 
 def _refuse_impossible(rows: pl.DataFrame, cells: Mapping[str, pl.Series], origin: Origin) -> None:
@@ -92,9 +138,19 @@ def _refuse_impossible(rows: pl.DataFrame, cells: Mapping[str, pl.Series], origi
 
 def _adjusted(rows: pl.DataFrame, cells: pl.Series, origin: Origin) -> pl.DataFrame:
     """Scale the whole bar, so that splits and dividends count in every return."""
+    if rows["adj_close"].is_null().all():
+        return rows.drop("adj_close")
     factor = rows.select(pl.when(pl.col("close") != 0).then(pl.col("adj_close") / pl.col("close")))
     scale = factor.to_series()
     origin.refuse_cells(scale < 0, cells, "differs in sign from the close. Remove the column.")
     origin.count((scale != 1).sum(), "bar", "Adjusted the prices of {} by the adjusted close.")
-    prices = [name for name in (*PRICES, "vwap") if name in rows]
-    return rows.with_columns(pl.col(prices) * scale).drop("adj_close")
+    return scaled(rows, scale).drop("adj_close")
+
+
+def _with_contracts(rows: pl.DataFrame, cells: pl.Series) -> pl.DataFrame:
+    """Contracts that follow each other are one symbol. Those that trade together are several."""
+    rows = rows.with_columns(contract=without_blanks(cells))
+    if rows.n_unique(["symbol", "time", "contract"]) > 1.2 * rows.n_unique(["symbol", "time"]):
+        name = pl.concat_str("symbol", "contract", separator=" ", ignore_nulls=True)
+        return rows.with_columns(symbol=name).drop("contract")
+    return rows

@@ -1,16 +1,34 @@
-"""Paths and frames become raw tables. A CSV file's cells stay text."""
+"""Paths and frames become raw tables. The cells of a text file stay text."""
 
 import glob
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from outsample.core.errors import InputError, suggest
+from outsample.data.archives import blocks
+from outsample.data.delimited import Dialect, as_utf8
+from outsample.data.layouts import TICKER_MARK
+from outsample.data.names import distinct, is_known
+from outsample.data.numbers import decimal_mark, read_numbers
 from outsample.data.origin import Origin
-from outsample.data.writing import unguard
+from outsample.data.records import json_table
+from outsample.data.sheets import sheet_table
+from outsample.data.wide import stacked
 
-SUFFIXES = (".csv", ".csv.gz", ".parquet")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TEXTS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+SUFFIXES = (*_TEXTS, *(f"{text}.gz" for text in _TEXTS), ".zip", ".parquet", ".feather", ".arrow")
+SUFFIXES += _WORKBOOKS
+_HEAD_ROWS = 1000
+_CHUNK_ROWS = 500_000
+
+Schema = Mapping[str, pl.DataType | type[pl.DataType]]
 
 
 def find_files(path: Path) -> list[Path]:
@@ -20,7 +38,10 @@ def find_files(path: Path) -> list[Path]:
     if path.is_dir():
         files = _data_files(path)
         if not files:
-            raise InputError(f"{path}: the folder has no {', '.join(SUFFIXES)} files. Name a file.")
+            raise InputError(
+                f"{path}: the folder has no CSV, JSON, Excel, Parquet or Feather files. "
+                "Name a file."
+            )
         return files
     matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (absolute patterns)
     if files := sorted(match for match in matches if match.is_file()):
@@ -31,38 +52,146 @@ def find_files(path: Path) -> list[Path]:
 
 
 def _data_files(folder: Path) -> list[Path]:
-    visible = folder.glob("[!.]*")
-    return sorted(file for file in visible if file.name.lower().endswith(SUFFIXES))
+    visible = folder.glob("[!.~]*")  # Excel's lock files start with a tilde.
+    named = (file for file in visible if file.name.lower().endswith(SUFFIXES))
+    return sorted(file for file in named if not re.match(r"(?i)readme|licen[cs]e", file.name))
 
 
 def stem(file: Path) -> str:
     """The file's name without `.csv.gz` or the like."""
-    return Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
+    inner = Path(file.stem)
+    packed = file.suffix.lower() in (".gz", ".zip") and inner.suffix.lower() in _TEXTS
+    return inner.stem if packed else file.stem
+
+
+def head_table(file: Path, origin: Origin) -> pl.DataFrame:
+    """The first rows, with names even if the file has none."""
+    with _reading(origin):
+        source = _open(file, Origin(origin.name))
+        if isinstance(source, pl.LazyFrame):
+            return stacked(source.head(_HEAD_ROWS).collect())
+        dialect, text = source
+        first = next(text)
+        if cut := first.find(dialect.newline, dialect.offset + (1 << 16)) + 1:
+            first = first[:cut]
+        piece = next(dialect.pieces([first], origin))
+        return stacked(dialect.parse(piece, dialect.layout.names, {}).head(_HEAD_ROWS))
 
 
 def file_table(file: Path, origin: Origin) -> pl.DataFrame:
+    with _reading(origin):
+        source = _open(file, origin)
+        if isinstance(source, pl.LazyFrame):
+            return stacked(source.collect())
+        dialect, text = source
+        names = dialect.layout.names
+        if not dialect.layout.headed:
+            origin.note(f"There is no header, so the columns were taken as {', '.join(names)}.")
+        table = pl.concat(dialect.parse(piece, names, {}) for piece in dialect.pieces(text, origin))
+    for column in table[:, 1:] if dialect.layout.headed else ():
+        if not column.name.strip() and not any(map(str.strip, names[names.index(column.name) :])):
+            origin.refuse_cells(
+                column.str.contains(r"^\s*\d"),
+                column.alias(str(names.index(column.name) + 1)),
+                "lies beyond the header. Name the column, or quote numbers that hold a comma.",
+            )
+    return stacked(table)
+
+
+def file_chunks(
+    file: Path, origin: Origin, names: Sequence[str], schema: Schema | None = None
+) -> Iterator[pl.DataFrame]:
+    """Those columns, in file order. Any that `schema` names come as numbers of that type."""
+    types = {name: pl.Schema({name: dtype})[name] for name, dtype in (schema or {}).items()}
+    with _reading(origin):
+        source = _open(file, origin)
+        if isinstance(source, pl.LazyFrame):
+            for chunk in source.select(names).collect_batches(chunk_size=_CHUNK_ROWS):
+                yield _typed(chunk, types, origin)
+            return
+        dialect, text = source
+        direct = bool(types) and dialect.separator == ","
+        for piece in dialect.pieces(text, origin):
+            if direct and b'"' not in piece:
+                try:
+                    yield dialect.parse(piece, names, types)
+                    continue
+                except pl.exceptions.ComputeError:  # Some cell is not a plain number.
+                    direct = False
+            yield _typed(dialect.parse(piece, names, {}), types, origin)
+
+
+def _typed(chunk: pl.DataFrame, types: Mapping[str, pl.DataType], origin: Origin) -> pl.DataFrame:
+    wanted = [c for c in chunk if c.name in types and c.dtype != types[c.name]]
+    decimal = decimal_mark(c for c in wanted if types[c.name].is_numeric())
+    return chunk.with_columns(
+        (read_numbers(c, origin, decimal) if types[c.name].is_numeric() else c).cast(types[c.name])
+        for c in wanted
+    )
+
+
+def _open(file: Path, origin: Origin) -> pl.LazyFrame | tuple[Dialect, Iterator[bytes]]:
+    """A table, or separated text. The first bytes tell which, whatever the file is called."""
+    with file.open("rb") as stream:
+        magic = stream.read(6)
+    if magic.startswith((b"PAR1", b"ARROW1")):
+        scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
+        table: pl.LazyFrame = scan(file, glob=False)
+        names = table.collect_schema().names()
+        return table.rename(dict(zip(names, distinct(_unpickled(names)), strict=True)))
+    if file.suffix.lower() in _WORKBOOKS and magic.startswith((b"PK", b"\xd0\xcf")):
+        return sheet_table(file, origin).lazy()
+    text = as_utf8(blocks(file, origin), origin)
+    first = next(text, b"")
+    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', first):
+        return json_table(b"".join([first, *text]), origin).lazy()
+    return Dialect.of(first, origin), chain([first], text)
+
+
+def _unpickled(names: list[str]) -> list[str]:
+    """pandas stores a two-level name as the text `('Close', 'AAPL')`."""
+    pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", name) for name in names]
+    return [_joined(p.groups()) if p else name for name, p in zip(names, pairs, strict=True)]
+
+
+def _joined(levels: Sequence[object]) -> str:
+    """The field and then the ticker, whichever level each is on."""
+    parts = [str(level) for level in levels if level != ""]
+    if len(parts) == 2 and _is_field(parts[1]) > _is_field(parts[0]):
+        parts.reverse()
+    return TICKER_MARK.join(parts)
+
+
+def _is_field(name: str) -> tuple[bool, bool]:
+    return not name.isupper(), is_known(name)  # Tickers such as LOW and C are in capitals.
+
+
+@contextmanager
+def _reading(origin: Origin) -> Iterator[None]:
     try:
-        if file.suffix.lower() == ".parquet":
-            return pl.read_parquet(file, glob=False)
-        return unguard(pl.read_csv(file, infer_schema=False, glob=False))
+        yield
     except (OSError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise origin.refusal(
-            f"cannot be read ({cause}). Give a whole Parquet file, or comma-separated UTF-8 text "
-            "with one header row."
+            f"cannot be read ({cause}). Give a whole file, with the same columns in every row."
         ) from error
 
 
 def frame_table(frame: Any, origin: Origin) -> pl.DataFrame:
     """A Polars or pandas frame as a Polars one, with a pandas index as its first columns."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
+        table = frame.lazy().collect()
+        return table.rename(dict(zip(table.columns, distinct(table.columns), strict=True)))
+    if hasattr(frame, "to_frame") and hasattr(frame, "reset_index"):  # A pandas series.
+        frame = frame.to_frame("close" if frame.name is None else frame.name)
     if not hasattr(frame, "set_index"):
         raise origin.refusal(f"got {type(frame).__name__}. Give a Polars or pandas frame.")
+    names = [_joined(name) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    frame = frame.set_axis(distinct(names), axis="columns")
     row_numbers = frame.index.name is None and frame.index.dtype.kind in "iu"
     repeated = all(name in frame for name in frame.index.names)
     try:
-        return pl.DataFrame(frame.reset_index(drop=row_numbers or repeated))
+        return stacked(pl.DataFrame(frame.reset_index(drop=row_numbers or repeated)))
     except (TypeError, ValueError) as error:
         raise origin.refusal(
             f"cannot be read ({error}). Give each column one name and one type."

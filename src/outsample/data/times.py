@@ -6,15 +6,20 @@ from datetime import time
 
 import polars as pl
 
-from outsample.core.bars import TIME
+from outsample.core.bars import DAY, TIME
+from outsample.data.names import UNNAMED, key
 from outsample.data.numbers import without_blanks
 from outsample.data.origin import Origin
+from outsample.data.orders import likely_orders
+from outsample.data.spellings import respelt
 
-_CLOCK = r"\d{1,2}:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
+_CLOCK = r"\d{1,2}:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> [aApP]M)?"
 _STAMP = re.compile(
-    r"(?:\d{4}(?P<iso>[-/.]?)\d{1,2}(?P=iso)\d{1,2}|\d{1,2}(?P<local>[-/.])\d{1,2}(?P=local)\d{4})"
-    rf"(?:(?P<gap>[T ]){_CLOCK}(?P<zone> ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
+    r"(?:\d{4}(?P<iso>[-/.]?)\d{1,2}(?P=iso)\d{1,2}"
+    r"|\d{1,2}(?P<local>[-/.])\d{1,2}(?P=local)(?P<year>\d{4}|\d\d))"
+    rf"(?:(?P<gap>[TD ]){_CLOCK}(?P<zone> ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 )
+_EXCEL_DAY_OF_1970 = 25_569
 _NOT_A_TIME = "is not a time. Write it like 2024-01-31 09:30:00, 1/31/2024 or a Unix epoch."
 _MOST_SPELLINGS = 4
 
@@ -36,7 +41,30 @@ class Stamps:
 def is_clock(column: pl.Series) -> bool:
     """Whether the column holds times of day with no date."""
     first = without_blanks(column.drop_nulls().head(100)).drop_nulls().first()
-    return re.fullmatch(_CLOCK, str(first)) is not None
+    return re.match(r"\D{0,3}\d{1,2}(:\d\d| ?[aApP][mM])", str(first)) is not None
+
+
+def with_clock(date: pl.Series, clock: pl.Series) -> pl.Series | None:
+    """Dates and times of day as one column, or None if `clock` holds anything else."""
+    if clock.dtype == pl.Duration:
+        clock = clock.dt.total_nanoseconds().cast(pl.Time)
+    # Excel puts a bare time on its day zero.
+    text = without_blanks(clock).str.replace(r"^1899-12-3[01] |^1900-01-01 ", "")
+    if text.is_null().all():
+        return None
+    if text.str.contains(r"^\d{1,6}(\.0)?$").all():  # 931 and 93100 are 09:31.
+        digits = text.str.strip_suffix(".0")
+        digits = digits.str.zfill(6 if (digits.str.len_bytes() > 4).any() else 4)
+        text = digits.str.pad_end(6, "0").str.replace(r"(..)(..)(..)", "$1:$2:$3")
+    elif text.str.contains(r"^0(\.\d+)?$").all():  # A share of the day.
+        seconds = (text.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
+        text = (seconds * 10**9).cast(pl.Time, strict=False).cast(pl.String)
+    elif not is_clock(text):
+        return None
+    day = without_blanks(date).str.replace(r"[T ]00:00(:00(\.0+)?)?$|^(\d{8})\.0$", "$3")
+    if day.str.contains(r"^\d{5}(\.0)?$").all():
+        day = _from_numbers(day).dt.date().cast(pl.String)
+    return day + " " + text
 
 
 def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Stamps:
@@ -47,8 +75,14 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Null)):
         raise origin.refusal(f"column '{column.name}' holds {column.dtype}. Give it times.")
     text = without_blanks(column)
-    if re.fullmatch(r"-?[\d.]+e\+?\d+|-?\d+(\.\d*)?", str(text.drop_nulls().first())):
-        times = _from_numbers(text)
+    first = str(text.drop_nulls().first())
+    if re.fullmatch(r"(?i)\d[.,]\d{0,6}e\+?\d+", first) and text.n_unique() < len(text) / 2:
+        raise origin.refusal(
+            f"column '{column.name}': a spreadsheet has rounded the times, as in '{first}'. "
+            "Export the file again, with that column formatted as whole numbers."
+        )
+    if re.fullmatch(r"(?i)-?[\d.]+e\+?\d+|-?\d+([.,]\d*)?", first):
+        times = _from_numbers(text.str.replace(",", ".", literal=True))
     else:
         times = _from_text(text, dayfirst, origin)
     unread = text.is_not_null() & (times.is_null() | (times.dt.year() < 1000))
@@ -90,10 +124,15 @@ def _dates(wall: pl.Series) -> pl.Series | None:
 
 
 def _from_numbers(text: pl.Series) -> pl.Series:
-    """Dates such as 20240131, or epochs in the unit that each one's size implies."""
-    for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if text.str.contains(rf"^(19|20)\d{{{digits - 2}}}$").all():
-            return text.str.to_datetime(spelling, time_unit="us", strict=False)
+    """Dates such as 20240131, Excel's days, or epochs in the unit that each one's size implies."""
+    if text.str.contains(r"^(19|20)\d\d[01]\d(\d\d(\d{4}(\d\d(000)?)?)?)?(\.0)?$").all():
+        digits = text.str.strip_suffix(".0").str.replace(r"^(\d{6})$", "${1}01")
+        whole = digits.str.pad_end(14, "0").str.head(14)
+        return whole.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+    days = text.cast(pl.Float64, strict=False)
+    if key(text.name) not in UNNAMED and days.is_between(10_000, 80_000).all():  # Excel's count.
+        seconds = ((days - _EXCEL_DAY_OF_1970) * (DAY // 10**6)).round().cast(pl.Int64)
+        return (seconds * 10**6).cast(pl.Datetime("us"))
     cell = pl.first()
     number = cell.cast(pl.Float64, strict=False)
     micros = (
@@ -103,7 +142,7 @@ def _from_numbers(text: pl.Series) -> pl.Series:
         .then(_whole(number))
         .when(number.abs() >= 1e11)
         .then(_whole(number * 1e3))
-        # A column of small numbers holds row numbers or spreadsheet days, not seconds.
+        # A column of small numbers holds row numbers, not seconds.
         .when(number.abs().median() >= 1e8)
         .then(_whole(number * 1e6))
     )
@@ -116,39 +155,58 @@ def _whole(number: pl.Expr) -> pl.Expr:
 
 def _from_text(text: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.Series:
     """Without `dayfirst`, the order of day and month is the one that fits the whole column."""
-    times = _parse(text, dayfirst or False)
-    if dayfirst is not None or text.str.contains(r"^\d{4}").all():
-        return times
-    other = _parse(text, True)
-    if times.null_count() == other.null_count() == text.null_count():
-        origin.refuse_cells(
-            times != other, text, "could be day or month first. Set `dayfirst` to true or false."
-        )
-    return min(times, other, key=pl.Series.null_count)
+    if re.match(r"\d{4}", str(text.drop_nulls().first())):  # Most files need no more than this.
+        times = _parse(text, "")
+        if times.null_count() == text.null_count():
+            return times
+    plain = respelt(text)
+    orders = ["mdy", "dmy"] if dayfirst is None else ["dmy" if dayfirst else "mdy"]
+    if plain.str.contains(r"^\d\d[-/.]\d\d?[-/.]\d\d?\b").all():
+        orders.append("ymd")
+    readings = {order: _parse(plain, order) for order in orders}
+    likely = likely_orders(readings)
+    if dayfirst is not None:
+        return readings[likely[0]]
+    if "dmy" in likely and plain.str.contains(r"^\d\d?\.\d\d?\.").all():  # Never American.
+        return readings["dmy"]
+    times = readings[likely[0]]
+    if times.null_count() == text.null_count():
+        for order in likely[1:]:
+            origin.refuse_cells(
+                times != readings[order],
+                text,
+                "could be day or month first, and the spacing of the dates fits both. "
+                "Set `dayfirst` to true or false.",
+            )
+    return times
 
 
-def _parse(text: pl.Series, dayfirst: bool) -> pl.Series:
+def _parse(text: pl.Series, order: str) -> pl.Series:
     """Parse in the first cell's spelling, then in that of the first cell left, and so on."""
     times = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
     for attempt in range(_MOST_SPELLINGS):
         stamp = _STAMP.fullmatch(str(text.filter(times.is_null()).drop_nulls().first()))
-        if stamp is None:
+        if stamp is None or (stamp["local"] and not order):
             break
-        more = text.str.to_datetime(_spelling(stamp, dayfirst), time_unit="us", strict=False)
+        more = text.str.to_datetime(_spelling(stamp, order), time_unit="us", strict=False)
         if stamp["zone"]:
             more = more.cast(TIME)
         if attempt and more.dtype != times.dtype:  # Some with a zone and some without.
             break
+        # `%Y` would take a two-digit year as it stands.
+        more = more.set(more.dt.year().fill_null(0) < 1000, None)
         times = times.cast(more.dtype).fill_null(more)
     return times
 
 
-def _spelling(stamp: re.Match[str], dayfirst: bool) -> str:
+def _spelling(stamp: re.Match[str], order: str) -> str:
     if stamp["local"]:
-        date = stamp["local"].join(("%d", "%m", "%Y") if dayfirst else ("%m", "%d", "%Y"))
+        date = stamp["local"].join(f"%{part}" for part in order)
+        date = date.replace("y", "Y") if len(stamp["year"]) == 4 else date
     else:
         date = stamp["iso"].join(("%Y", "%m", "%d"))
     if not stamp["gap"]:
         return date
-    zone = re.sub(r"Z|[+-].*", "%#z", stamp["zone"] or "")
-    return f"{date}{stamp['gap']}%H:%M{':%S%.f' if stamp['seconds'] else ''}{zone}"
+    seconds = ":%S%.f" if stamp["seconds"] else ""
+    clock = f"%I:%M{seconds} %p" if stamp["half"] else f"%H:%M{seconds}"
+    return date + stamp["gap"] + clock + re.sub(r"Z|[+-].*", "%#z", stamp["zone"] or "")

@@ -1,0 +1,47 @@
+"""Tables with columns for each symbol become long ones."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from outsample.core.bars import PRICES
+from outsample.data.layouts import TICKER_MARK
+from outsample.data.names import key, keys
+from outsample.data.numbers import numbers_if_possible
+
+_TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9_.=/-]*")
+_VALUES = keys("value values val rate level nav index 0 값 値 值 wert valeur valor")
+_NOT_SERIES = keys("bid ask size qty amount weight id return returns")
+
+
+def stacked(table: pl.DataFrame) -> pl.DataFrame:
+    """Columns that a two-level header named by field and ticker become rows with a symbol."""
+    by_ticker: dict[str, dict[str, pl.Series]] = {}
+    for name in table.columns:
+        field, mark, ticker = name.partition(TICKER_MARK)
+        if mark:
+            by_ticker.setdefault(ticker, {})[field] = table[name]
+    if not by_ticker:
+        return table
+    shared = {column.name: column for column in table if TICKER_MARK not in column.name}
+    parts = [
+        pl.DataFrame(shared | fields).with_columns(symbol=pl.lit(ticker))
+        for ticker, fields in by_ticker.items()
+    ]
+    return pl.concat(parts, how="diagonal_relaxed")
+
+
+def series_as_closes(table: pl.DataFrame, found: Mapping[str, str]) -> pl.DataFrame | None:
+    """One column of values, or one for each ticker, as `close`. None if the table is not so."""
+    if "time" not in found or found.keys() & {*PRICES, "adj_close"}:
+        return None
+    free = [column for column in table if column.name not in found.values() and column.name.strip()]
+    values = [c.name for c in free if numbers_if_possible(c.head(20), ",").dtype != pl.String]
+    if not values or any(key(name) in _NOT_SERIES for name in values):
+        return None
+    if len(values) == 1 and ("symbol" in found or key(values[0]) in _VALUES):
+        return table.rename({values[0]: "close"})
+    if "symbol" in found or (len(values) > 1 and not all(map(_TICKER.fullmatch, values))):
+        return None
+    return stacked(table.rename({name: f"close{TICKER_MARK}{name}" for name in values}))
