@@ -1,6 +1,5 @@
 """Whether a table holds trades, and which of its columns is which."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -8,29 +7,23 @@ import polars as pl
 from outsample.core.bars import PRICES
 from outsample.core.durations import MINUTE
 from outsample.core.errors import InputError, suggest
+from outsample.data.names import ALIASES, key, keys
 from outsample.data.origin import Origin
 from outsample.data.ticks.stamps import stamp_cells, trade_times
 
-# Each column of a trade, and its usual names as `_key` spells them, best first.
+# Each column of a trade, and its usual names as `key` spells them, best first.
 TRADE_COLUMNS = {
-    "symbol": ("symbol", "ticker", "pair", "instrument", "instrumentname", "market", "code"),
-    "time": (
-        *("timestamp", "time", "datetime", "transacttime", "tradetime", "createdtime", "ts"),
-        *("unix", "date", "时间", "成交时间", "index", "unnamed0", ""),
-    ),
-    "date": ("date", "日期"),
-    "price": ("price", "tradeprice", "px", "成交价", "价格"),
-    "size": ("size", "qty", "quantity", "tradevolume", "volume", "vol", "amount", "sz", "成交量"),
-    "id": ("tradeid", "aggtradeid", "id", "tid"),
+    "symbol": (*ALIASES["symbol"], "instrumentname"),
+    "time": (*keys("transact_time created_time 成交时间"), *ALIASES["time"]),
+    "date": ALIASES["date"],
+    "price": keys("price trade_price px 成交价 价格"),
+    "size": keys("size qty quantity trade_volume volume vol amount sz 成交量"),
+    "id": keys("trade_id agg_trade_id id tid"),
 }
 # These only tell what kind of contract was traded.
-_CLUES = {
-    "exchange": ("exchange",),
-    "home": ("homenotional",),
-    "foreign": ("foreignnotional",),
-}
+_CLUES = {"exchange": ("exchange",), "home": ("homenotional",), "foreign": ("foreignnotional",)}
 _REQUIRED = ("time", "price", "size")
-_BARS_OR_BOOK = re.compile(r"(open|opening|high|low|close)(price)?|issnapshot|开盘价?|收盘价?")
+_BARS_OR_BOOK = {*ALIASES["open"], *ALIASES["high"], *ALIASES["low"], "close", "issnapshot"}
 
 
 def holds_trades(head: pl.DataFrame, columns: Mapping[str, str]) -> bool:
@@ -38,11 +31,11 @@ def holds_trades(head: pl.DataFrame, columns: Mapping[str, str]) -> bool:
     if columns.keys() & {"price", "size"}:
         return True
     found = _find(head.columns, columns)
-    if columns.keys() & set(PRICES) or any(_BARS_OR_BOOK.fullmatch(_key(h)) for h in head.columns):
+    if columns.keys() & set(PRICES) or _BARS_OR_BOOK & set(map(key, head.columns)):
         return False
     if not all(found.get(name) in head.columns for name in _REQUIRED):
         return False
-    return not (_key(found["size"]) in ("volume", "vol") and _is_periodic(head, found))
+    return not (key(found["size"]) in ("volume", "vol") and _is_periodic(head, found))
 
 
 def trade_columns(
@@ -64,13 +57,9 @@ def _find(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     found = {"size" if ours == "volume" else ours: theirs for ours, theirs in chosen.items()}
     for ours, aliases in (TRADE_COLUMNS | _CLUES).items():
         free = [header for header in headers if header not in found.values()]
-        if matches := [header for alias in aliases for header in free if _key(header) == alias]:
+        if matches := [header for alias in aliases for header in free if key(header) == alias]:
             found.setdefault(ours, matches[0])
     return found
-
-
-def _key(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.lower())
 
 
 def _is_periodic(head: pl.DataFrame, found: Mapping[str, str]) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 from outsample.core.bars import TIME
 from outsample.core.durations import YEAR
-from outsample.data.numbers import read_numbers
+from outsample.data.numbers import Decimal, read_numbers
 from outsample.data.origin import Origin
 from outsample.data.tables import file_chunks
 from outsample.data.ticks import stamps
@@ -29,6 +29,7 @@ class Dump:
     file: Path
     origin: Origin
     found: Mapping[str, str]
+    decimal: Decimal | None
 
     def stamp_columns(self) -> Iterator[pl.Series]:
         names = [self.found[name] for name in ("time", "date") if name in self.found]
@@ -67,7 +68,7 @@ class Parser:
     def add(self, dump: Dump, default_symbol: str) -> None:
         repeated_hours = []
         for chunk, symbols, rows in self._chunks(dump, default_symbol):
-            for symbol, trades in _by_symbol(self._trades(chunk, symbols, dump.found, rows)):
+            for symbol, trades in _by_symbol(self._trades(chunk, symbols, dump, rows)):
                 if symbol not in self.inverse:
                     some = trades.head(_ENOUGH_TO_TELL)
                     self.inverse[symbol] = is_inverse(symbol, _exchange(chunk, dump), some)
@@ -109,10 +110,11 @@ class Parser:
                 yield chunk, symbols, _Rows(dump.origin.name, dump.origin.notes, numbers)
 
     def _trades(
-        self, chunk: pl.DataFrame, symbols: pl.Series, found: Mapping[str, str], rows: Origin
+        self, chunk: pl.DataFrame, symbols: pl.Series, dump: Dump, rows: Origin
     ) -> pl.DataFrame:
         """`written` is the file's own clock. `time` is UTC, or null in a repeated hour."""
-        price, size = (read_numbers(chunk[found[name]], rows) for name in ("price", "size"))
+        found = dump.found
+        price, size = (read_numbers(chunk[found[n]], rows, dump.decimal) for n in ("price", "size"))
         whole = price.is_not_null() & size.is_not_null()
         cells = stamps.stamp_cells(chunk, found)
         written = times = stamps.trade_times(cells, self.dayfirst, rows)

@@ -1,7 +1,6 @@
 """Files of trades become bars: the stages in order."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import chain
@@ -14,6 +13,7 @@ from outsample.core.bars import DAY
 from outsample.core.durations import MINUTE
 from outsample.core.errors import suggest
 from outsample.data.moments import instant
+from outsample.data.numbers import Decimal, decimal_mark
 from outsample.data.origin import Origin
 from outsample.data.symbols import default_names
 from outsample.data.tables import head_table, stem
@@ -27,10 +27,6 @@ from outsample.data.ticks.spool import Spool
 
 _IN_MEMORY = 160 << 20
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
-# What follows the symbol in names such as BTCUSDT-aggTrades-2024-01-31 and ES_part2.
-_WHICH_PART = re.compile(
-    r"(?i)[-_ ](agg)?trades\b.*|[-_ ]?(\d{4}-\d\d(-\d\d)?|(19|20)\d{6}|part[-_ ]?\d+)$"
-)
 
 
 def read_trades(
@@ -41,6 +37,7 @@ def read_trades(
     symbols: tuple[str, ...] = (),
     timezone: str | None = None,
     dayfirst: bool | None = None,
+    decimal: Decimal | None = None,
     columns: Mapping[str, str] | None = None,
     inverse: bool | None = None,
     start: date | None = None,
@@ -54,10 +51,10 @@ def read_trades(
     size = parse_size(every)
     if sessions is not None and isinstance(size, int):
         size = math.gcd(size, MINUTE)
-    dumps, year_last = _dumps(files, columns or {}, whole)
+    dumps, year_last = _dumps(files, columns or {}, decimal, whole)
     if year_last and dayfirst is None:
         dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
-    names = default_names([_WHICH_PART.sub("", stem(file)) or "asset" for file in files], symbols)
+    names = default_names([stem(file) for file in files], symbols)
 
     with SpooledTemporaryFile(_IN_MEMORY) as store:
         parser = Parser(Spool(store), symbols, timezone, dayfirst, *_limits(start, end))
@@ -87,7 +84,7 @@ def read_trades(
 
 
 def _dumps(
-    files: Sequence[Path], columns: Mapping[str, str], whole: Origin
+    files: Sequence[Path], columns: Mapping[str, str], decimal: Decimal | None, whole: Origin
 ) -> tuple[list[Dump], bool]:
     """The files with their columns, and whether any has dates like 1/2/2024."""
     dumps, year_last = [], False
@@ -96,7 +93,8 @@ def _dumps(
         head = head_table(file, origin)
         found = trade_columns(head.columns, columns, origin)
         year_last |= stamps.year_comes_last(stamps.stamp_cells(head, found))
-        dumps.append(Dump(file, origin, found))
+        mark = decimal or decimal_mark(head[found["price"], found["size"]])
+        dumps.append(Dump(file, origin, found, mark))
     return dumps, year_last
 
 

@@ -8,21 +8,18 @@ import polars as pl
 from outsample.core.bars import DAY, TIME
 from outsample.core.durations import MINUTE
 from outsample.data.origin import Origin
-from outsample.data.times import is_clock, read_stamps
+from outsample.data.times import read_stamps, with_clock
 
 _BITMEX = r"\d{4}-\d\d-\d\dD"
-_DAY_AND_MONTH = r"^\s*(\d{1,2})[-/.](\d{1,2})[-/.]\d\d"
+_DAY_AND_MONTH = r"^\s*(\d{1,2})[-/](\d{1,2})[-/]\d\d"  # With dots, the day always comes first.
 _HALF_A_MINUTE = MINUTE // 2
 
 
 def stamp_cells(table: pl.DataFrame, found: Mapping[str, str]) -> pl.Series:
     """The time column, joined to the date column if it holds only times of day."""
     cells = table[found["time"]]
-    if "date" not in found or not is_clock(cells):
-        return cells
-    day = table[found["date"]]
-    day = day.dt.date() if day.dtype == pl.Datetime else day
-    return (day.cast(pl.String) + " " + cells.cast(pl.String)).alias(cells.name)
+    joined = with_clock(table[found["date"]], cells) if "date" in found else None
+    return cells if joined is None else joined.alias(cells.name)
 
 
 def is_bitmex(cells: pl.Series) -> bool:
@@ -38,7 +35,7 @@ def trade_times(cells: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.S
         "%Y-%m-%dD%H:%M:%S.%9f", time_unit="us", strict=False, cache=False
     )
     if times.null_count() > cells.null_count():
-        times = read_stamps(cells.str.replace("D", " "), dayfirst, origin).times
+        times = read_stamps(cells, dayfirst, origin).times
     return times.cast(TIME)
 
 
