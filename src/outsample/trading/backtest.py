@@ -1,6 +1,6 @@
 """The backtest's settings, and the way in to the engine."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from outsample.core.arrays import Floats
 from outsample.core.errors import InputError
 from outsample.core.step import Step
-from outsample.trading.market import Market, read_only
+from outsample.trading.market import Market, describe_row, read_only, row_for_row
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
 
@@ -46,12 +46,13 @@ class Backtest(Step):
         """The cost of entering and leaving, as a fraction of the position."""
         return 2 * (self.fee_bps + self.slippage_bps) * BASIS_POINT
 
-    def run(self, bars: pl.DataFrame, orders: Orders | ArrayLike) -> Outcome:
+    def run(self, bars: Any, orders: Orders | ArrayLike) -> Outcome:
         """Trade a rule's orders, or plain positions from -1 to 1, one for each row of `bars`."""
         from outsample.trading.engine import Terms, simulate
 
         if not isinstance(orders, Orders):
             orders = Orders.following(orders)
+        bars = row_for_row(bars)
         market = Market.of(bars)
         _check_orders(bars, orders)
         weights = self._shares(market.symbols.to_list())
@@ -94,7 +95,7 @@ class Backtest(Step):
                 f"backtest.weights: '{missing[0]}' is in the data but has no weight. "
                 "Give every symbol one, with 0 for any that should not be traded."
             )
-        weights = np.array([given[symbol] for symbol in symbols])
+        weights: Floats = np.array([given[symbol] for symbol in symbols])
         if not weights.any():
             raise InputError("backtest.weights: every symbol's weight is 0. Raise at least one.")
         return weights / float(weights.sum())
@@ -108,8 +109,8 @@ def _check_orders(bars: pl.DataFrame, orders: Orders) -> None:
             "Give a single column with one for each bar."
         )
     if not (position.min() >= -1 and position.max() <= 1):
-        row = int(np.argmin(np.abs(position) <= 1))
+        row = np.argmin(np.abs(position) <= 1)
         raise InputError(
-            f"backtest: the position for {bars['symbol'][row]} at {bars['time'][row]} is "
-            f"{position[row]}. A position is a share of equity: scale it to lie from -1 to 1."
+            f"backtest: the position for {describe_row(bars, row)} is {position[row]}. "
+            "A position is a share of equity: scale it to lie from -1 to 1."
         )

@@ -1,18 +1,21 @@
 """How many bars a market really has in a year."""
 
+from typing import Any
+
 import numpy as np
-import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, ticks
+from outsample.core.durations import YEAR
+from outsample.data import as_bars
 
-YEAR = 365.25 * DAY
 TRADING_DAYS = 252
 WEEKEND = {2, 3}  # Days since 1970, modulo 7: it began on a Thursday.
 
 
-def periods_per_year(bars: pl.DataFrame) -> float:
+def periods_per_year(bars: Any) -> float:
     """The number of distinct bar times in a year, measured from the bars themselves."""
+    bars = as_bars(bars)
     return yearly_rate(ticks(bars["time"].unique().sort()), int(ticks(bars["end"]).max()))
 
 

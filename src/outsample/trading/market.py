@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, SupportsInt
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import PRICES, floats, symbol_edges, ticks
+from outsample.core.bars import PRICES, TIME, floats, symbol_edges, ticks
 from outsample.core.errors import InputError
+from outsample.data import as_bars
+
+_LAYOUT = {"symbol": pl.String, "time": TIME, "end": TIME, **dict.fromkeys(PRICES, pl.Float64)}
+_ROW = "row_given"
 
 
 class Prices(NamedTuple):
@@ -20,6 +24,28 @@ class Prices(NamedTuple):
     high: Floats
     low: Floats
     close: Floats
+
+
+def row_for_row(frame: Any) -> pl.DataFrame:
+    """A Polars or pandas frame as bars, whose rows still line up with the caller's arrays."""
+    if isinstance(frame, pl.DataFrame):
+        if _LAYOUT.items() <= frame.schema.items():
+            return frame
+        numbered = frame.with_row_index(_ROW)
+    else:
+        numbered = frame.assign(**{_ROW: np.arange(len(frame))})
+    bars = as_bars(numbered)
+    if not np.array_equal(bars[_ROW], np.arange(len(frame))):
+        raise InputError(
+            "The frame has rows that are out of order, repeated or without a trade, so positions "
+            "would not line up with its bars. Pass it through `read_bars` and work from the result."
+        )
+    return bars
+
+
+def describe_row(bars: pl.DataFrame, row: SupportsInt) -> str:
+    """Where a bar is, for a message."""
+    return f"{bars['symbol'][int(row)]} at {bars['time'][int(row)]}"
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
@@ -41,7 +67,7 @@ class Market:
 
     @classmethod
     def of(cls, bars: pl.DataFrame) -> Self:
-        """Take bars in the standard layout, and refuse any that are out of order."""
+        """Take bars in the standard layout, and refuse any that are out of order or incomplete."""
         if bars.is_empty():
             raise InputError("backtest: there are no bars. Give at least one.")
         edges = symbol_edges(bars)
@@ -58,6 +84,12 @@ class Market:
                 "backtest: the bars are out of order, or repeat a time. "
                 "Sort them by symbol and then time, with one row for each."
             )
+        for name, values in zip(PRICES, market.prices, strict=True):
+            if not (finite := np.isfinite(values)).all():
+                raise InputError(
+                    f"backtest: there is no {name} for {describe_row(bars, finite.argmin())}. "
+                    "Drop that bar, or give it a price."
+                )
         return market
 
     @property

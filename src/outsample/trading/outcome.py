@@ -86,7 +86,7 @@ class Outcome:
                 "duration_days": (times[-1] - times[0]) / DAY,
                 "exposure": self._periods_invested() / len(times),
                 "buy_and_hold_return": holding_gain / self.cash,
-                **equity_statistics(self._period_equity, times, periods_per_year),
+                **equity_statistics(self.cash, self._period_equity, times, periods_per_year),
                 **trade_statistics(self._trades, market.time),
                 "turnover": account["turnover"] * periods_per_year / (len(times) - 1),
                 "costs_paid": account["costs"],

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from itertools import pairwise
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -12,13 +12,14 @@ from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.forecast import Forecast, ForecastKind
 from outsample.core.step import Step
+from outsample.trading.market import row_for_row
 from outsample.trading.orders import Orders
 
 
 class _Rule(Step):
     accepts: ClassVar[tuple[ForecastKind, ...]]
 
-    def orders(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+    def orders(self, bars: Any, forecast: Forecast, round_trip: float) -> Orders:
         """Decide at each bar's end. `round_trip` is the cost of a trade, as a fraction."""
         name = type(self).__name__.lower()
         if forecast.kind not in self.accepts:
@@ -31,7 +32,7 @@ class _Rule(Step):
                 f"rule: '{name}' got {len(forecast.point):,} forecasts for {len(bars):,} bars. "
                 "Give one for each bar, with NaN where there is none."
             )
-        return self._decide(bars, forecast, round_trip)
+        return self._decide(row_for_row(bars), forecast, round_trip)
 
     @abstractmethod
     def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders: ...

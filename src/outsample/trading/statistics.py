@@ -10,7 +10,9 @@ from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import DAY
 
 
-def equity_statistics(equity: Floats, times: Ints, periods_per_year: float) -> dict[str, Any]:
+def equity_statistics(
+    cash: float, equity: Floats, times: Ints, periods_per_year: float
+) -> dict[str, Any]:
     """Return, risk and drawdown, from the equity at each period's close."""
     from outsample.trading.loops import drawdowns, return_moments
 
@@ -18,7 +20,7 @@ def equity_statistics(equity: Floats, times: Ints, periods_per_year: float) -> d
     depths, lengths = drawdowns(equity, times)
     if len(depths) == 0:
         depths = lengths = np.zeros(1)
-    growth = equity[-1] / equity[0]
+    growth = equity[-1] / cash
     annual_return = np.maximum(growth, 0) ** np.divide(periods_per_year, len(equity) - 1) - 1
     annualise = np.sqrt(periods_per_year)
     return {

@@ -1,0 +1,187 @@
+"""The compiled engine against backtesting.py, against a slow twin, and against its own books."""
+
+from collections import defaultdict
+
+import backtesting
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pytest import approx
+
+from outsample.core.bars import DAY, PRICES, ticks
+from outsample.trading import Backtest, Orders
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_trades_match_backtesting_py(make_bars, random_prices, seed):
+    rng = np.random.default_rng(seed)
+    prices = random_prices(rng, 1500)
+    position = np.repeat(rng.choice([-1.0, 0.0, 1.0], 300), 5)
+    position[0] = position[-2:] = 0  # It never decides on the first bar, and ends at an open.
+    stop, target = 0.02, 0.03
+
+    class Follow(backtesting.Strategy):
+        def init(self):
+            pass
+
+        def next(self):
+            bar = len(self.data) - 1
+            side = position[bar]
+            if side != position[bar - 1]:
+                self.position.close()
+                if side:
+                    # It wants the bracket in advance, and checks it against this close.
+                    fill = prices[bar + 1, 0]
+                    order = self.buy(size=10) if side > 0 else self.sell(size=10)
+                    order._replace(
+                        sl_price=fill * (1 - side * stop), tp_price=fill * (1 + side * target)
+                    )
+
+    bars = make_bars(prices)
+    frame = bars.to_pandas().set_index("time")[list(PRICES)].rename(columns=str.title)
+    theirs = backtesting.Backtest(frame, Follow, cash=1e6, commission=0.001).run()["_trades"]
+    ours = Backtest(
+        cash=1e6, units=10, fee_bps=10, slippage_bps=0, stop_loss=stop, take_profit=target
+    ).run(bars, position)
+    trades = ours.trades
+
+    assert set(trades["exit_reason"]) == {"signal", "stop", "target"}
+    assert (trades["side"] == "long").to_list() == list(theirs["Size"] > 0)
+    assert list(ticks(trades["entry_time"]) // DAY) == list(theirs["EntryBar"])
+    assert list(ticks(trades["exit_time"]) // DAY) == list(theirs["ExitBar"])
+    assert_allclose(trades["entry_price"], theirs["EntryPrice"])
+
+    # Where a bar opens beyond the target and later reaches the stop, it takes the stop.
+    opens, highs, lows, _ = prices[theirs["ExitBar"]].T
+    side, entry = np.sign(theirs["Size"]), theirs["EntryPrice"]
+    worst = np.where(side > 0, lows, highs)
+    differs = (side * (opens / entry - 1) >= target) & (side * (worst / entry - 1) <= -stop)
+    assert_allclose(trades["exit_price"], np.where(differs, opens, theirs["ExitPrice"]))
+    assert_allclose(trades["pnl"].to_numpy()[~differs], theirs["PnL"][~differs])
+
+
+def slow_backtest(settings, bars, orders):
+    """The rules again, kept as a cash account: equity is cash plus the value of what is held."""
+    fee, slippage = settings.fee_bps / 1e4, settings.slippage_bps / 1e4
+    table = bars.with_columns(
+        wanted=pl.Series(orders.position), entry=pl.Series(orders.entry)
+    ).with_columns(
+        pl.col("wanted").shift(fill_value=0).over("symbol"),
+        pl.col("entry").shift(fill_value=False).over("symbol"),
+        last=pl.col("symbol").is_last_distinct(),
+    )
+    cash, curve, exits = settings.cash, [], []
+    units, average, asked, mark = (defaultdict(float) for _ in range(4))
+
+    def equity():
+        return cash + sum(units[symbol] * mark[symbol] for symbol in list(units))
+
+    def trade_to(symbol, goal, quote, reason):
+        nonlocal cash
+        if goal * units[symbol] < 0:
+            trade_to(symbol, 0, quote, reason)
+        held = units[symbol]
+        bought = goal - held
+        price = quote + np.sign(bought) * slippage * abs(quote)
+        cash -= bought * price + fee * abs(bought * price)
+        if abs(goal) > abs(held):
+            average[symbol] = (held * average[symbol] + bought * price) / goal
+        elif bought:
+            exits.append((symbol, reason, abs(bought), average[symbol], price))
+        units[symbol] = goal
+
+    for _, step in table.sort("end", "symbol").group_by("end", maintain_order=True):
+        mark.update(step.select("symbol", "open").rows())
+        opening = equity()
+        for bar in step.iter_rows(named=True):
+            symbol, wanted = bar["symbol"], bar["wanted"]
+            if wanted != asked[symbol] or (bar["entry"] and not units[symbol]):
+                asked[symbol] = wanted
+                share = settings.weights[symbol] / sum(settings.weights.values())
+                cost = bar["open"] * (1 + np.sign(wanted) * slippage) * (1 + fee)
+                trade_to(symbol, wanted * share * opening / cost, bar["open"], "signal")
+            if side := np.sign(units[symbol]):
+                stop = average[symbol] * (1 - side * settings.stop_loss)
+                target = average[symbol] * (1 + side * settings.take_profit)
+                worst, best = (bar["low"], bar["high"])[:: int(side)]
+                for happened, price, reason in [
+                    (side * bar["open"] <= side * stop, bar["open"], "stop"),
+                    (side * bar["open"] >= side * target, bar["open"], "target"),
+                    (side * worst <= side * stop, stop, "stop"),
+                    (side * best >= side * target, target, "target"),
+                    (bar["last"], bar["close"], "end"),
+                ]:
+                    if happened:
+                        trade_to(symbol, 0, price, reason)
+                        break
+            mark[symbol] = bar["close"]
+        curve.append(equity())
+    return curve, exits
+
+
+@pytest.fixture(scope="session")
+def ragged_market(make_bars, random_prices):
+    """Three symbols that list late, stop early and skip bars, with random orders."""
+
+    def make(seed, volatility=0.01, shift=0):
+        rng = np.random.default_rng(seed)
+        parts = []
+        for symbol in "ABC":
+            days = np.arange(rng.integers(30), rng.integers(120, 150))
+            days = days[rng.random(len(days)) < 0.8]
+            prices = random_prices(rng, len(days), volatility) + shift
+            parts.append(make_bars(prices, symbol, times=days * DAY))
+        bars = pl.concat(parts)
+        position = np.repeat(rng.choice([-1, -0.4, 0, 0.3, 1], len(bars)), 3)[: len(bars)]
+        return bars, Orders(position, rng.random(len(bars)) < 0.2)
+
+    return make
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_symbols_match_the_slow_twin(ragged_market, seed):
+    bars, orders = ragged_market(seed)
+    settings = Backtest(stop_loss=0.03, take_profit=0.04, weights={"A": 3, "B": 2, "C": 1})
+    outcome = settings.run(bars, orders)
+    curve, exits = slow_backtest(settings, bars, orders)
+    assert_allclose(outcome.equity["equity"], curve, rtol=1e-10)
+    ours = outcome.trades.select("symbol", "exit_reason", "units", "entry_price", "exit_price")
+    assert ours.rows() == [approx(row) for row in exits]
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    volatility=st.sampled_from([0.01, 0.3]),
+    shift=st.sampled_from([0, -100]),
+    settings=st.builds(
+        Backtest,
+        fee_bps=st.floats(0, 100),
+        slippage_bps=st.floats(0, 100),
+        stop_loss=st.none() | st.floats(0.001, 0.5),
+        take_profit=st.none() | st.floats(0.001, 0.5),
+        units=st.none() | st.floats(0.1, 5000),
+    ),
+)
+def test_final_equity_is_cash_plus_the_trades_profit(
+    ragged_market, seed, volatility, shift, settings
+):
+    outcome = settings.run(*ragged_market(seed, volatility, shift))
+    pnl = outcome.trades["pnl"]
+    assert outcome.equity["equity"][-1] == approx(
+        settings.cash + pnl.sum(), abs=1e-9 * (settings.cash + pnl.abs().sum())
+    )
+
+
+def test_later_bars_and_orders_do_not_move_earlier_equity(ragged_market):
+    bars, orders = ragged_market(0)
+    later = ticks(bars["time"]) >= 80 * DAY
+    other_bars = bars.with_columns(pl.col(PRICES) * pl.Series(np.where(later, 1.2, 1)))
+    other_orders = Orders(np.where(later, 1.0, orders.position), orders.entry | later)
+    backtest = Backtest(stop_loss=0.03)
+    one, other = backtest.run(bars, orders).equity, backtest.run(other_bars, other_orders).equity
+    earlier = ticks(one["time"]) < 80 * DAY
+    assert one.filter(earlier).equals(other.filter(earlier))
+    assert not one.equals(other)
