@@ -62,7 +62,7 @@ class Download(Step):
                 raise InputError(
                     f"{self.kind}: {symbol[:60]!r} is not a symbol. Write it like {self._EXAMPLE}."
                 )
-        job = Job(self.start and instant(self.start), self._stop, progress)
+        job = Job(instant(self.start) if self.start else None, self._stop, progress)
         try:
             return self._fetch(job)
         except OSError as error:

@@ -159,7 +159,7 @@ class _Client:
         try:
             return request()
         except ccxt.BaseError as error:
-            # ccxt's classes blur passing and lasting faults, so the status decides where there is one.
+            # ccxt's classes blur passing and lasting faults, so any status decides.
             cause = error.__cause__ or error.__context__
             if (response := getattr(cause, "response", None)) is not None:
                 self._job.check_status(response.status_code, response.headers)

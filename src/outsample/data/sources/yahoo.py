@@ -44,7 +44,7 @@ class Yahoo(Download):
     def _horizon(self, job: Job) -> datetime:
         """The earliest time that Yahoo still serves."""
         if days := _DAYS_KEPT.get(self.interval):
-            return job.began - timedelta(days=days, hours=-1)
+            return job.began.replace(minute=0, second=0, microsecond=0) - timedelta(days, hours=-2)
         return _EARLIEST
 
     def _extend(self, job: Job, series: Series, symbol: str, wanted: Span, _: list[Span]) -> None:
@@ -103,7 +103,11 @@ class Yahoo(Download):
             ask = partial(history, job, symbol, self.interval, part, self.url, self.timeout)
             pages.append(job.ask(ask))
         job.report(count, count)
-        return pl.concat(pages).unique("time", keep="last").sort("time")
+        rows = pl.concat(pages).unique("time", keep="last").sort("time")
+        # A bar that straddles an edge of the request may hold only part of its trades.
+        return (
+            rows.filter(pl.col("time") >= start, pl.col("end") <= stop) if "end" in rows else rows
+        )
 
 
 def _reach(rows: pl.DataFrame) -> datetime:

@@ -34,7 +34,7 @@ def history(
         rows = pl.DataFrame(
             {ours: frame[theirs].to_numpy(float) for theirs, ours in _NAMES.items()},
             nan_to_null=True,
-        ).with_columns(time=pl.from_pandas(frame.index))
+        ).with_columns(time=pl.Series(frame.index))
     zone = getattr(rows.schema["time"], "time_zone", "UTC")
     rows = rows.drop_nulls("close").with_columns(symbol=pl.lit(symbol))
     settled = pl.lit(job.began - _QUOTE_DELAY)
