@@ -27,7 +27,8 @@ def run(quick: bool) -> list[Timing]:
         outcome = backtest.run(bars, position)
         return outcome.trades, outcome.statistics
 
-    frame = bars.to_pandas().set_index("time")
+    # An index with a time zone makes its statistics many times slower, so it gets none.
+    frame = bars.to_pandas().set_index("time").tz_localize(None)
     held = np.concatenate([[0], position[:-1]])  # Its signals are given on the bar that fills.
     changed = np.diff(held, prepend=0) != 0
 
