@@ -63,26 +63,63 @@ def run(
 
 @app.command()
 def bars(
-    paths: Annotated[list[Path], Argument(help="Files, globs or folders.")],
+    paths: Annotated[list[Path], Argument(help="Files of bars or trades, globs or folders.")],
     out: Annotated[str, Option(metavar="FILE", help=".parquet, .csv, or - for standard output.")],
-    every: Annotated[str | None, Option(help="The bars' length, such as 10m or 1d.")] = None,
+    every: Annotated[str | None, Option(help="Such as 10m, 1d or '500 ticks'.")] = None,
     symbol: Annotated[list[str] | None, Option(help="Keep this symbol. Repeatable.")] = None,
+    start: Annotated[str | None, Option(help="The first date or time, in UTC.")] = None,
+    end: Annotated[str | None, Option(help="The last date, included, or time.")] = None,
     timezone: Annotated[str | None, Option(help="The zone of times that name none.")] = None,
+    calendar: Annotated[str | None, Option(help="24/7, or an exchange such as XNYS.")] = None,
+    stamp: Annotated[str | None, Option(help="Whether times mark the open or close.")] = None,
     dayfirst: Annotated[
         bool | None, Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")
+    ] = None,
+    inverse: Annotated[
+        bool | None, Option("--inverse/--linear", help="Whether sizes are in the quote currency.")
     ] = None,
     columns: Annotated[
         list[str] | None, Option(metavar="close=NAME", help="Name a column. Repeatable.")
     ] = None,
 ) -> None:
-    """Turn price files into clean bars."""
+    """Turn any files of trades or bars into clean bars."""
     from outsample.data import read_bars, write_bars
 
-    names = _pairs(columns, "--columns")
     clean = read_bars(
-        paths, every=every, symbol=symbol, timezone=timezone, dayfirst=dayfirst, columns=names
+        paths,
+        every=every,
+        symbol=symbol,
+        start=start,
+        end=end,
+        timezone=timezone,
+        calendar=calendar,
+        stamp=stamp,
+        dayfirst=dayfirst,
+        inverse=inverse,
+        columns=_pairs(columns, "--columns"),
     )
     write_bars(clean, out)
+
+
+@app.command()
+def fetch(
+    source: Annotated[str, Argument(help="bitmex, binance, yahoo, fred, or a ccxt exchange.")],
+    symbols: Annotated[list[str], Argument(metavar="SYMBOL...", help="As the source spells it.")],
+    start: Annotated[str | None, Option(help="The first date or time, in UTC.")] = None,
+    end: Annotated[str | None, Option(help="The last date, included. [default: now]")] = None,
+    interval: Annotated[str | None, Option(help="The candles' length, such as 1m.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Another option of the source.")
+    ] = None,
+) -> None:
+    """Download market data into the cache, and print the files' paths."""
+    from outsample.data.sources import named
+
+    given = {"symbol": symbols, "start": start, "end": end, "interval": interval}
+    options = {key: value for key, value in given.items() if value} | _pairs(changes, "--set")
+    with progress_bar() as progress:
+        files = named(source, **options).fetch(progress)
+    typer.echo("\n".join(map(str, files)))
 
 
 def _load(study: str, data: Path | None, changes: list[str] | None) -> "Study":

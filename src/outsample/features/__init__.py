@@ -7,9 +7,10 @@ from pydantic import Field
 from outsample.features.base import compute_features
 from outsample.features.columns import Columns
 from outsample.features.indicator import Indicator
+from outsample.features.outside import Outside
 from outsample.features.python import Python
 from outsample.features.returns import Returns
 
-Feature = Annotated[Returns | Indicator | Columns | Python, Field(discriminator="kind")]
+Feature = Annotated[Returns | Indicator | Columns | Outside | Python, Field(discriminator="kind")]
 
-__all__ = ["Columns", "Feature", "Indicator", "Python", "Returns", "compute_features"]
+__all__ = ["Columns", "Feature", "Indicator", "Outside", "Python", "Returns", "compute_features"]

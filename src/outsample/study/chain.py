@@ -8,6 +8,7 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.forecast import Forecast
+from outsample.data import Market
 from outsample.evidence.daily import daily_returns
 from outsample.models import Given
 from outsample.study.folds import Tested, fold_dates, forecast_fold, make_folds, take_given
@@ -56,12 +57,12 @@ class Chain:
 
 
 def run_chain(
-    plan: Plan, bars: pl.DataFrame, progress: Progress | None = None, dates: Ints | None = None
+    plan: Plan, market: Market, progress: Progress | None = None, dates: Ints | None = None
 ) -> Chain:
     """Features, labels, folds, forecasts, orders and the backtest. `dates` fixes the folds."""
     progress = progress or Progress()
     with progress.stage("features"):
-        problem = pose(plan, bars)
+        problem = pose(plan, market)
     if isinstance(plan.model, Given):
         folds = [take_given(plan.model, problem)]
     else:

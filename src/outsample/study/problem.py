@@ -10,7 +10,9 @@ from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import floats, symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
+from outsample.data import Market, carry_forward
 from outsample.features import compute_features
+from outsample.models import Given
 from outsample.splits import Spans
 from outsample.study.schema import Plan
 
@@ -28,8 +30,19 @@ class Problem:
         return rows[~np.isnan(self.samples.all_labels[rows])]
 
 
-def pose(plan: Plan, bars: pl.DataFrame) -> Problem:
-    frame = compute_features(plan.features, bars)
+def feature_bars(plan: Plan, market: Market) -> pl.DataFrame:
+    """The bars that features see. Only they see filled ones, so nothing can trade on those."""
+    fill = plan.data.fill
+    return carry_forward(market.bars, market.sessions, fill) if fill else market.bars
+
+
+def pose(plan: Plan, market: Market) -> Problem:
+    bars, seen = market.bars, feature_bars(plan, market)
+    frame = compute_features(plan.features, seen)
+    if not frame.width and not isinstance(plan.model, Given):
+        raise InputError(f"No feature is left to learn from. {' '.join(market.notes[-1:])}")
+    if frame.width and plan.data.fill:
+        frame = frame.filter(~seen["filled"])
     features = frame.to_numpy(order="c") if frame.width else np.empty((bars.height, 0), np.float32)
     labels = plan.label.compute(bars)
     rows = _past_warm_up(features, symbol_edges(bars))

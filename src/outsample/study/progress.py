@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 class Progress:
     def __init__(self, listener: Listener | None = None) -> None:
-        self._tell = listener or (lambda *_: None)
+        self.tell = listener or (lambda *_: None)
         self.seconds: dict[str, float] = defaultdict(float)
 
     @contextmanager
@@ -24,7 +24,7 @@ class Progress:
     def each(self, name: str, items: Sequence[Item]) -> Iterable[Item]:
         began = perf_counter()
         for done, item in enumerate(items):
-            self._tell(name, done, len(items))
+            self.tell(name, done, len(items))
             yield item
-        self._tell(name, len(items), len(items))
+        self.tell(name, len(items), len(items))
         self.seconds[name] += perf_counter() - began

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from outsample.data import Data
+import polars as pl
+
+from outsample.data import Data, Market
 from outsample.models import Fitted, Learner
 from outsample.study.chain import Chain, run_chain
 from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
@@ -32,10 +34,10 @@ def run_study(
     if out is not None:
         refuse_used(out)
     with progress.stage("data"):
-        market = plan.data.load(frame)
+        market = plan.data.load(frame, progress=progress.tell)
     for note in market.notes:
         log.info(note)
-    chain = run_chain(plan, market.bars, progress)
+    chain = run_chain(plan, market, progress)
     with progress.stage("final fit"):
         models = _models(chain)
     with progress.stage("evidence"):
@@ -45,15 +47,22 @@ def run_study(
     with staging(out) as folder:
         with progress.stage("report"):
             if frame is not None:
-                market.bars.write_parquet(folder / "bars.parquet")
-                kept = Data.model_construct(path=Path("bars.parquet"))
-                plan = plan.model_copy(update={"data": kept})
+                plan = _keep_bars(plan, market, folder)
             (folder / "study.yaml").write_text(to_yaml(plan), encoding="utf-8")
             write_results(folder, chain, tables)
             write_models(folder, models)
             run = Run(folder, summary)
             write_report(run, run.report)
         return Run.load(publish(folder, summary, out))
+
+
+def _keep_bars(plan: Plan, market: Market, folder: Path) -> Plan:
+    """Store bars that came as a frame, and point the study at them. Series are joined anew."""
+    joined = "^outside_.*$" if plan.data.series else []
+    market.bars.select(pl.exclude(joined)).write_parquet(folder / "bars.parquet")
+    kept = {key: getattr(plan.data, key) for key in ("calendar", "timezone", "series", "fill")}
+    data = Data.model_construct(path=Path("bars.parquet"), **kept)
+    return plan.model_copy(update={"data": data})
 
 
 def _models(chain: Chain) -> dict[str, Fitted]:

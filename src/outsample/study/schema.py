@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, mod
 from outsample.core.forecast import ForecastKind
 from outsample.core.step import Step
 from outsample.data import Data
-from outsample.features import Feature, Indicator, Returns
+from outsample.features import Feature, Indicator, Outside, Returns
 from outsample.labels import ForwardReturn, Label
 from outsample.models import Given, LightGBM, Model
 from outsample.splits import Split, WalkForward
@@ -22,6 +22,7 @@ def _default_features(so_far: dict[str, Any]) -> tuple[Feature, ...]:
         Returns(lags=(1, 2, 5, 10, 20)),
         Indicator(name="rsi", period=14),
         Indicator(name="natr", period=14),
+        *([Outside()] if getattr(so_far.get("data"), "series", ()) else []),
     )
 
 
@@ -60,6 +61,8 @@ class Plan(Step):
     def _check_pairs(self) -> Self:
         if not self.features and not isinstance(self.model, Given):
             raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
+        if any(isinstance(feature, Outside) for feature in self.features) and not self.data.series:
+            raise ValueError("feature 'outside' needs at least one entry in data.series.")
         if self.forecast_kind not in self.rule.accepts:
             raise ValueError(
                 f"rule '{self.rule.kind}' takes a {' or a '.join(self.rule.accepts)}, but model "

@@ -1,0 +1,62 @@
+"""The options that say how to read a file."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from outsample.core.durations import parse_duration
+from outsample.core.errors import suggest
+from outsample.core.step import Step
+from outsample.data.headers import ALIASES
+from outsample.data.moments import Moment, instant
+from outsample.data.sessions import CalendarOption, Zone
+from outsample.data.ticks import TRADE_COLUMNS, BarSize, is_event_size
+
+
+class Reading(Step):
+    """None is needed unless the file is ambiguous."""
+
+    every: BarSize | None = None
+    """The bars' size: `10m`, `1h`, `1d`, `1w`, or from trades `500 ticks` or `1e6 dollars`."""
+    symbol: str | tuple[str, ...] | None = None
+    """The symbols to keep, or a name for data that has none."""
+    start: Moment | None = None
+    """Keep bars that start at or after this date or time, in UTC."""
+    end: Moment | None = None
+    """Keep bars up to and including this date, or known by this time, in UTC."""
+    timezone: Zone | None = None
+    """The zone of times that name none, such as `America/New_York`. UTC if not set."""
+    calendar: CalendarOption | None = None
+    """`24/7`, an exchange such as `XNYS`, or stated hours. Inferred if not set."""
+    stamp: Literal["open", "close"] | None = None
+    """Which end of a bar its time marks. Inferred if not set."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Our name for a column, and the file's, where the usual names do not find it."""
+    dayfirst: bool | None = None
+    """Whether 1/2/2024 is in February. Needed only if the file fits both orders."""
+    inverse: bool | None = None
+    """Whether sizes are in the quote currency, as on XBTUSD. Inferred if not set."""
+
+    @field_validator("columns")
+    @classmethod
+    def _our_columns(cls, columns: dict[str, str]) -> dict[str, str]:
+        ours = dict.fromkeys([*ALIASES, *TRADE_COLUMNS])
+        for name in columns:
+            if name not in ours:
+                raise ValueError(f"'{name}' is no column of bars or trades. {suggest(name, ours)}")
+        return columns
+
+    @model_validator(mode="after")
+    def _dates_in_order(self) -> Self:
+        if self.start and self.end and instant(self.start).date() > instant(self.end).date():
+            raise ValueError(f"`start` ({self.start}) is after `end` ({self.end}). Swap them.")
+        return self
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return (self.symbol,) if isinstance(self.symbol, str) else self.symbol or ()
+
+    @property
+    def length(self) -> int | None:
+        """`every` in microseconds, if it is a length of time."""
+        return parse_duration(self.every) if self.every and not is_event_size(self.every) else None
