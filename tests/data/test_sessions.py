@@ -325,7 +325,9 @@ def test_bitmex_candles_give_the_published_bar(market_data):
         10828,
         13_500_945,
     )
-    np.testing.assert_allclose(bars["vwap"], bars["volume"] / bars["homeNotional"], rtol=2e-4)
+    # BitMEX rounds the coin that a dollar buys to a whole satoshi.
+    coins = bars["homeNotional"] / bars["volume"]
+    np.testing.assert_allclose(1 / bars["vwap"], coins, rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize("name", ["IF_main_5m*", "IC_main_5m*", "SSE*"])
