@@ -79,9 +79,3 @@ def refuse_overlaps(bars: pl.DataFrame, origin: Origin) -> None:
             f"the {symbol} bar at {start} ends at {stop}. A bar must end after it starts and no "
             "later than the next starts: mend or remove the `end` column."
         )
-
-
-def with_ends(rows: pl.DataFrame, every: int | None, origin: Origin) -> pl.DataFrame:
-    from outsample.data.sessions import place
-
-    return place(rows, origin, every=every)[0]
