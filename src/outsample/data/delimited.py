@@ -14,8 +14,8 @@ from outsample.data.layouts import Layout, find_layout, is_data, known_names
 from outsample.data.origin import Origin
 from outsample.data.writing import unguard
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp949", "cp932", "cp1251", "cp1252"]
-_ENCODINGS += ["cp1254"]
+# Korean's cp949 is left out: a short Chinese header is valid in it, and is then taken for Korean.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp932", "cp1251", "cp1252"]
 _SEPARATORS = ",;\t| "
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
@@ -29,7 +29,9 @@ def as_utf8(blocks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
     if len(first) > _HEAD_BYTES:  # Cut between characters.
         sample = first[: first.rfind(b"\n", 0, _HEAD_BYTES) + 1 or _HEAD_BYTES]
         sample = sample[: len(sample) // 2 * 2] if b"\0" in sample else sample
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, steps=1, threshold=1.0).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, steps=1, threshold=10.0)
+    # The best match, though valid UTF-8 is never an accident, however odd its symbols look.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise origin.refusal("is not text in an encoding that vendors use. Save it as UTF-8.")
     if match.encoding == "utf_8":

@@ -10,7 +10,7 @@ from outsample.data.origin import Origin
 
 Decimal = Literal[".", ","]
 
-_BLANKS = r"(?i)^(|\.|[-\u2013\u2014]+|na|n\.a\.|#?n/a|nan|nat|none|null|nd|\\N)$"
+_BLANKS = r"(?i)^(|\.|[-\u2013\u2014]+|na|n\.a\.|#?n/a|nan|nat|none|null|nd|\\N|#[A-Z/0]+[!?])$"
 _ORNAMENTS = (
     r"^(US|R|HK|NT|A|C)\$|^(USD|EUR|GBP|JPY|CHF|CNY|KRW)|(USD|EUR|GBP|JPY|CHF|CNY|KRW)$"
     r"|[\p{Sc}\s'\u2019%元円원]"
@@ -84,7 +84,8 @@ def _parse(column: pl.Series, decimal: Decimal | None) -> tuple[pl.Series, pl.Se
 
 def _bare(column: pl.Series) -> pl.Series:
     """Without currency signs and spaces, and with a plain minus in front."""
-    text = without_blanks(column).str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-")
+    text = without_blanks(column).str.normalize("NFKC")
+    text = text.str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-")
     return text.str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
 
 

@@ -32,7 +32,7 @@ def likely_orders(readings: dict[str, pl.Series]) -> list[str]:
 
 
 def _steps(times: Ints) -> Ints:
-    return np.diff(np.unique(times))
+    return np.diff(np.unique(times)).astype(np.int64)
 
 
 def _unevenness(times: Ints) -> float:

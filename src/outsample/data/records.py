@@ -57,11 +57,11 @@ def _table(node: Any) -> pl.DataFrame | None:
         return _records([{"index": i} | {n: c.get(i) for n, c in node.items()} for i in index])
     if all(isinstance(row, dict) and name[:1].isdigit() for name, row in node.items()):
         return _records([{"index": name} | row for name, row in node.items()])
-    inner = {name: table for name, value in node.items() if (table := _table(value)) is not None}
+    inner = {name: part for name, value in node.items() if (part := _table(value)) is not None}
     if len(inner) > 1 and len({tuple(table.columns) for table in inner.values()}) == 1:
         # One list to a symbol.
         return pl.concat(t.with_columns(symbol=pl.lit(name)) for name, t in inner.items())
-    return max(inner.values(), key=len, default=None)
+    return max(inner.values(), key=lambda part: sum(map(is_known, part.columns)), default=None)
 
 
 def _records(rows: list[dict[str, Any]]) -> pl.DataFrame:

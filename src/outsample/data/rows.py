@@ -17,8 +17,9 @@ from outsample.data.numbers import (
     without_blanks,
 )
 from outsample.data.origin import Origin
+from outsample.data.symbols import tidy
 from outsample.data.times import in_utc, read_stamps, with_clock
-from outsample.data.vendors import find_vendor, zone_in_header
+from outsample.data.vendors import find_vendor, true_closes, zone_in_header
 from outsample.data.wide import series_as_closes
 
 _NUMBERS = (*PRICES, "adj_close", "volume", "vwap", "trades", *EVENTS)
@@ -57,9 +58,8 @@ def read_rows(
     rows = _prices(cells, decimal, origin)
     priced = rows["close"].is_not_null()
     symbols = pl.repeat(None, table.height, dtype=pl.String, eager=True)
-    if "symbol" in cells:
-        symbols = cells["symbol"].cast(pl.String).str.strip_chars().replace("", None)
-        symbols = symbols.str.strip_prefix("CRIX.UPBIT.")
+    if "symbol" in cells and not cells["symbol"].is_null().all():
+        symbols = tidy(cells["symbol"], origin)
         origin.refuse_cells(symbols.is_null() & priced, symbols, "is no symbol. Fill it in.")
 
     stamps = {n: read_stamps(cells[n], dayfirst, origin) for n in ("time", "end") if n in cells}
@@ -86,8 +86,8 @@ def read_rows(
         end=times.get("end", pl.lit(None, TIME)),
         stamped_close=pl.lit(vendor.stamped_close, pl.Boolean),
     )
-    if vendor.stamped_close:  # Binance and others close at 59.999 seconds.
-        rows = rows.with_columns(pl.col("time").dt.round("1s"))
+    if vendor.stamped_close:
+        rows = rows.with_columns(time=true_closes(rows["time"], vendor))
     return _with_contracts(rows, cells["contract"]) if "contract" in cells else rows
 
 

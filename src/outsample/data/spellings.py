@@ -3,6 +3,8 @@
 
 import polars as pl
 
+FIRST_YEAR = 1950  # Of the hundred that two digits can stand for.
+
 # How each month's name begins in English, German, French, Spanish, Portuguese, Italian, Russian
 # and Turkish.
 _MONTHS = (
@@ -40,7 +42,7 @@ _RESPELLINGS = (
     (r"^(\d{4})(?:[-/M]|[年년] ?)(\d\d?)[月월]?$", "$1-$2-1"),
     (r"^(\d{8}|\S+[-./]\S+?)[T ](\d\d)(\d\d)(\d\d)(Z?)$", "$1 $2:$3:$4$5"),
     (r"^(\d{8}) (\d\d)(\d\d)(\d\d) ?(\d{3,7})$", "$1 $2:$3:$4.$5"),
-    (r" (\d\d)(\d\d)$", " $1:$2"),
+    (r"^([\d./-]{6,}) (\d\d)(\d\d)$", "$1 $2:$3"),
     (r"(:\d\d:\d\d)[,:](\d+)", "$1.$2"),
     (r"(?:오전|上午|午前) ?([\d:.]+)", "$1 AM"),
     (r"(?:오후|下午|午後) ?([\d:.]+)", "$1 PM"),
@@ -65,7 +67,7 @@ def _unworded(pattern: str) -> pl.Expr:
     year = parts["year"].cast(pl.Int32, strict=False)
     return pl.format(
         "{}-{}-{}{}",
-        year + pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0),
+        year + pl.when(year < FIRST_YEAR % 100).then(2000).when(year < 100).then(1900).otherwise(0),
         parts["month"].str.to_lowercase().replace(_NUMBER),
         parts["day"].replace("", "1"),
         parts["rest"].fill_null("").str.replace(r"^,?( at| -)?", ""),

@@ -10,13 +10,14 @@ from outsample.data.origin import Origin
 
 _YEAR = r"(?:19[7-9]|20[0-4])\d"
 _DATE = re.compile(
-    rf"[-_ ]?(?<!\d){_YEAR}(?:[-_]\d\d?(?![\da-zA-Z])){{1,2}}|(?:^|[-_ ]){_YEAR}[01]\d[0-3]\d(?!\d)"
-    rf"|[-_ ]{_YEAR}(?:[01]\d|[-_]?Q\d)?(?![\da-zA-Z])| \(\d+\)$"
+    rf"[-_ ]?(?<!\d){_YEAR}(?:[-_][0-3]\d(?![\da-zA-Z])){{1,2}}"
+    rf"|(?:^|[-_ ]){_YEAR}[01]\d[0-3]\d(?!\d)"
+    rf"|[-_ ]{_YEAR}(?:[01]\d|[-_]?Q\d)?(?![\da-zA-Z])"
 )
 _VENDOR = re.compile(
     r"(?i)^(binance|bitmex|bybit|kraken|coinbase|bitstamp|okx|(py)?upbit|yahoo|yfinance|stooq|fred"
-    r"|coinmarketcap|cryptodatadownload|eastmoney|tushare|nasdaq_com"
-    r"|investing|tradingview|dukascopy|histdata|freqtrade|tardis|mt[45]|dat_(ascii|mt))[-_ ]"
+    r"|coinmarketcap|cryptodatadownload|eastmoney|tushare|nasdaq_com|investing|tradingview"
+    r"|dukascopy|histdata|freqtrade|tardis|mt[45]|dat_(ascii|mt))[-_ ]"
 )
 _INTERVAL = re.compile(
     r"(?:[-_ ,]+(?:(?i:\d+(?:s|m|min|h|d|w|mo)|daily|weekly|hourly|(?:agg)?trades|ticks|futures|monthly)"
@@ -30,7 +31,7 @@ def default_names(stems: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
     Files that differ only in their dates share a symbol. No other files do.
     """
-    undated = [_DATE.sub("", stem).strip("-_ ") or "asset" for stem in stems]
+    undated = [_undated(stem) for stem in stems]
     sources: dict[str, set[str]] = {}
     for name in undated:
         sources.setdefault(_ticker(name), set()).add(name)
@@ -41,9 +42,28 @@ def default_names(stems: Sequence[str], wanted: Sequence[str]) -> list[str]:
     return names
 
 
+def _undated(stem: str) -> str:
+    name = _DATE.sub("", stem).strip("-_ ") or "asset"
+    # In `TYO_2002` or `SZ_200012` the digits are the ticker.
+    return stem if name in ("TYO", "TSE", "TWSE", "HKEX", "HK", "SZ", "SH") else name
+
+
 def _ticker(name: str) -> str:
     bare = _INTERVAL.sub("", _VENDOR.sub("", name))
     return bare if _TICKER.fullmatch(bare) else name
+
+
+def tidy(cells: pl.Series, origin: Origin) -> pl.Series:
+    """A column of symbols without padding, and a note on any that look like a slip of the pen."""
+    cells = cells.cast(pl.String)
+    written = cells.unique(maintain_order=True).drop_nulls()
+    names = written.str.normalize("NFKC").str.strip_chars().str.strip_chars("\0")
+    names = names.str.strip_prefix("CRIX.UPBIT.").replace("", None)
+    distinct = names.unique(maintain_order=True).drop_nulls()
+    alike = distinct.filter(distinct.str.to_lowercase().str.strip_chars(".").is_duplicated())
+    if len(alike):
+        origin.note(f"Kept symbols apart that are almost the same: {', '.join(alike[:6])}.")
+    return cells if names.equals(written) else cells.replace(written, names)
 
 
 def pick(bars: pl.DataFrame, wanted: Sequence[str], origin: Origin) -> pl.DataFrame:

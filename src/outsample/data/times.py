@@ -9,9 +9,9 @@ import polars as pl
 from outsample.core.bars import DAY, TIME
 from outsample.data.names import UNNAMED, key
 from outsample.data.numbers import without_blanks
-from outsample.data.origin import Origin
 from outsample.data.orders import likely_orders
-from outsample.data.spellings import respelt
+from outsample.data.origin import Origin
+from outsample.data.spellings import FIRST_YEAR, respelt
 
 _CLOCK = r"\d{1,2}:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> [aApP]M)?"
 _STAMP = re.compile(
@@ -193,6 +193,9 @@ def _parse(text: pl.Series, order: str) -> pl.Series:
             more = more.cast(TIME)
         if attempt and more.dtype != times.dtype:  # Some with a zone and some without.
             break
+        if len(stamp["year"] or "") == 2:
+            recent = more.dt.year().fill_null(0) < FIRST_YEAR + 100
+            more = more.zip_with(recent, more.dt.offset_by("-100y"))
         # `%Y` would take a two-digit year as it stands.
         more = more.set(more.dt.year().fill_null(0) < 1000, None)
         times = times.cast(more.dtype).fill_null(more)

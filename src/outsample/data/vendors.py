@@ -47,6 +47,16 @@ def find_vendor(headers: Sequence[str], found: Mapping[str, str], times: pl.Seri
     return Vendor()
 
 
+def true_closes(times: pl.Series, vendor: Vendor) -> pl.Series:
+    """Close stamps in UTC, at the moments when the bars really closed."""
+    times = times.dt.round("1s")  # Binance and others close at 59.999 seconds.
+    clock = times.dt.convert_time_zone("Asia/Shanghai").dt.time()
+    if vendor.zone != "Asia/Shanghai" or (clock == time(11, 30)).any():
+        return times
+    # TongDaXin stamps the morning's last bar 13:00.
+    return times.zip_with((clock != time(13)).fill_null(True), times.dt.offset_by("-90m"))
+
+
 def _chinese(clock: pl.Series) -> Vendor:
     """Chinese headers also top the bars of other markets, which trade through the lunch hour."""
     lunch = clock.is_between(time(12), time(13), closed="none")

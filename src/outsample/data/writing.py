@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 from pathlib import Path
 
 import polars as pl
@@ -33,6 +34,8 @@ def write_csv(frame: pl.DataFrame, target: str | Path) -> None:
     frame = frame.with_columns(cs.string().str.replace(f"^{_FORMULA}", "'$1"), times)
     frame.columns = [re.sub(f"^{_FORMULA}", r"'\1", name) for name in frame.columns]
     if str(target) == "-":
+        if isinstance(sys.stdout, TextIOWrapper):  # As in a file, whatever the locale.
+            sys.stdout.reconfigure(encoding="utf-8")
         for number, rows in enumerate(frame.iter_slices(100_000) if frame.height else [frame]):
             sys.stdout.write(rows.write_csv(include_header=number == 0))
     else:
