@@ -20,8 +20,15 @@ def test_direction_from_the_open_or_the_close():
 
 
 def test_an_open_outside_the_range_is_not_a_price_to_start_from():
-    bars = BARS.with_columns(low=pl.col("close"), high=pl.col("close"))
+    bars = BARS.with_columns(low=pl.col("close"), high=pl.col("close") + 1)
     assert ForwardReturn(horizon=1).compute(bars)["label"].to_list() == [0, 0, 0, None]
+
+
+def test_a_series_of_closes_is_held_from_the_next_close():
+    series = of_closes([1, 2, 3, 6], open=[1, 2, 3, 6])
+    labels = ForwardReturn(horizon=1).compute(series)
+    assert labels["label"].to_list() == [0.5, 1, None, None]
+    assert labels["known_at"][0] == series["end"][2]
 
 
 def test_labels_never_cross_symbols():

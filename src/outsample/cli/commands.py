@@ -75,6 +75,7 @@ def bars(
     dayfirst: Annotated[
         bool | None, Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")
     ] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark, . or ,")] = None,
     inverse: Annotated[
         bool | None, Option("--inverse/--linear", help="Whether sizes are in the quote currency.")
     ] = None,
@@ -95,6 +96,7 @@ def bars(
         calendar=calendar,
         stamp=stamp,
         dayfirst=dayfirst,
+        decimal=decimal,
         inverse=inverse,
         columns=_pairs(columns, "--columns"),
     )

@@ -20,7 +20,8 @@ def read_bars(source: Any, **options: Any) -> pl.DataFrame:
     """Checked bars from a path, a list of paths, or a Polars or pandas frame.
 
     The options are `every`, `symbol`, `start`, `end`, `timezone`, `calendar`, `stamp`, `columns`,
-    `dayfirst` and `inverse`, as in a study's `data`. Notes go to the `outsample` logger, at INFO.
+    `dayfirst`, `decimal` and `inverse`, as in a study's `data`. Notes go to the `outsample`
+    logger, at INFO.
     """
     try:
         reading = Reading(**{key: value for key, value in options.items() if value is not None})

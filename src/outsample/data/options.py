@@ -9,7 +9,7 @@ from outsample.core.errors import suggest
 from outsample.core.step import Step
 from outsample.data.headers import ALIASES
 from outsample.data.moments import Moment, instant
-from outsample.data.sessions import CalendarOption, Zone
+from outsample.data.sessions import CalendarOption, Zone, stated
 from outsample.data.ticks import TRADE_COLUMNS, BarSize, is_event_size
 
 
@@ -25,7 +25,7 @@ class Reading(Step):
     end: Moment | None = None
     """Keep bars up to and including this date, or known by this time, in UTC."""
     timezone: Zone | None = None
-    """The zone of times that name none, such as `America/New_York`. UTC if not set."""
+    """The zone of times that name none, such as `America/New_York`. The calendar's, or UTC."""
     calendar: CalendarOption | None = None
     """`24/7`, an exchange such as `XNYS`, or stated hours. Inferred if not set."""
     stamp: Literal["open", "close"] | None = None
@@ -34,6 +34,8 @@ class Reading(Step):
     """Our name for a column, and the file's, where the usual names do not find it."""
     dayfirst: bool | None = None
     """Whether 1/2/2024 is in February. Needed only if the file fits both orders."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only if every number fits both, as 1,234 does."""
     inverse: bool | None = None
     """Whether sizes are in the quote currency, as on XBTUSD. Inferred if not set."""
 
@@ -55,6 +57,14 @@ class Reading(Step):
     @property
     def symbols(self) -> tuple[str, ...]:
         return (self.symbol,) if isinstance(self.symbol, str) else self.symbol or ()
+
+    @property
+    def zone(self) -> str | None:
+        """The zone of times that name none: as given, or else that of the stated market."""
+        local = self.calendar not in (None, "24/7", "24/5")
+        return self.timezone or (
+            stated(self.calendar).timezone if self.calendar and local else None
+        )
 
     @property
     def length(self) -> int | None:

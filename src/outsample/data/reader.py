@@ -62,7 +62,7 @@ def _of_trades(files: Sequence[Path], options: Reading, whole: Origin) -> Market
         whole,
         every=options.every or TRADES_EVERY,
         symbols=options.symbols,
-        timezone=options.timezone,
+        timezone=options.zone,
         dayfirst=options.dayfirst,
         columns=options.columns,
         inverse=options.inverse,
@@ -70,7 +70,7 @@ def _of_trades(files: Sequence[Path], options: Reading, whole: Origin) -> Market
         end=options.end,
         sessions=stated(options.calendar) if options.calendar else None,
     )
-    bars, sessions = place(bars, whole, calendar=options.calendar, timezone=options.timezone)
+    bars, sessions = place(bars, whole, calendar=options.calendar, timezone=options.zone)
     if not (options.calendar and options.length):  # They have their size already.
         options = options.model_copy(update={"every": None})
     return _shaped(bars, sessions, options, whole)
@@ -85,8 +85,9 @@ def _of_tables(
             table,
             origin,
             columns=options.columns,
-            timezone=options.timezone,
+            timezone=options.zone,
             dayfirst=options.dayfirst,
+            decimal=options.decimal,
         ).with_columns(pl.col("symbol").fill_null(name))
         for (origin, _, table), name in zip(tables, names, strict=True)
     ]
@@ -97,7 +98,7 @@ def _of_tables(
         clean(pick(rows, options.symbols, whole), whole),
         whole,
         calendar=options.calendar,
-        timezone=options.timezone,
+        timezone=options.zone,
         stamp=options.stamp,
         every=options.length,
     )

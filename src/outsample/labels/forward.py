@@ -18,9 +18,13 @@ class _Forward(BaseLabel):
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
         close = pl.col("close")
-        next_open = pl.col("open").clip("low", "high").shift(-1)
-        move = change(close if self.start == "close" else next_open, close.shift(-self.horizon))
-        return bars.select(label=self._of_move(move), known_at=pl.col("end").shift(-self.horizon))
+        first, ahead = close, self.horizon
+        if self.start == "next_open":
+            first = pl.col("open").clip("low", "high").shift(-1)
+            # A series of closes has no move within a bar: holding starts at the next close.
+            ahead += bars["high"].equals(bars["low"])
+        move = change(first, close.shift(-ahead))
+        return bars.select(label=self._of_move(move), known_at=pl.col("end").shift(-ahead))
 
     def _of_move(self, move: pl.Expr) -> pl.Expr:
         return move
