@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from isal import igzip, isal_zlib
@@ -21,28 +21,36 @@ _MOST_GROWTH = 200  # Market data packs about 5 to 1, and a bomb 1,000 to 1.
 _HARMLESS = 32 << 20
 _DAMAGE: tuple[Any, ...] = (EOFError, BadZipFile, BadGzipFile, isal_zlib.error, zlib.error)
 
+Item = TypeVar("Item")
+
 
 def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
-    """The unpacked bytes in order. A thread unpacks the next block while this one is used."""
+    """The unpacked bytes in order."""
     try:
         with file.open("rb") as raw, _unpacked(raw, origin) as stream:
             yield (first := stream.read(FIRST_BLOCK))
             size = len(first)
-            with ThreadPoolExecutor(1) as thread:
-                coming = thread.submit(stream.read, BLOCK)
-                while block := coming.result():
-                    size += len(block)
-                    if size > _HARMLESS + _MOST_GROWTH * raw.tell():
-                        raise origin.refusal(
-                            f"unpacks to over {_MOST_GROWTH} times its size, like a zip bomb. "
-                            "If you trust it, unpack it yourself."
-                        )
-                    coming = thread.submit(stream.read, BLOCK)
-                    yield block
+            for block in ahead(iter(lambda: stream.read(BLOCK), b"")):
+                size += len(block)
+                if size > _HARMLESS + _MOST_GROWTH * raw.tell():
+                    raise origin.refusal(
+                        f"unpacks to over {_MOST_GROWTH} times its size, like a zip bomb. "
+                        "If you trust it, unpack it yourself."
+                    )
+                yield block
     except _DAMAGE as error:
         raise _damaged(error, origin) from error
     except OSError as error:
         raise origin.refusal(f"cannot be read ({error.strerror}). Check the file.") from error
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, but a thread makes the next while this one is used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def inner_name(file: Path) -> str:

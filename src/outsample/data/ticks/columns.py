@@ -21,7 +21,7 @@ TRADE_COLUMNS = {
     "id": keys("trade_id agg_trade_id id tid"),
 }
 # These only tell what kind of contract was traded.
-_CLUES = {"exchange": ("exchange",), "home": ("homenotional",), "foreign": ("foreignnotional",)}
+CLUES = {"exchange": ("exchange",), "home": ("homenotional",), "foreign": ("foreignnotional",)}
 _REQUIRED = ("time", "price", "size")
 _BARS_OR_BOOK = {*ALIASES["open"], *ALIASES["high"], *ALIASES["low"], "close", "issnapshot"}
 
@@ -55,7 +55,7 @@ def trade_columns(
 
 def _find(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     found = {"size" if ours == "volume" else ours: theirs for ours, theirs in chosen.items()}
-    for ours, aliases in (TRADE_COLUMNS | _CLUES).items():
+    for ours, aliases in (TRADE_COLUMNS | CLUES).items():
         free = [header for header in headers if header not in found.values()]
         if matches := [header for alias in aliases for header in free if key(header) == alias]:
             found.setdefault(ours, matches[0])

@@ -74,7 +74,7 @@ def _merged(spool: Spool, runs: Sequence[Run], numbered: bool) -> Iterator[tuple
             trades = held.pop(key)
             cut = np.searchsorted(trades["time"], limit)
             ready.append(trades[:cut])
-            files.append(np.full(cut, key[0]))
+            files.append(np.full(cut, key[0], np.int32))
             if cut < len(trades):
                 held[key] = trades[cut:]
         batch, numbers = _joined(ready), np.concatenate(files)
@@ -86,6 +86,8 @@ def _merged(spool: Spool, runs: Sequence[Run], numbered: bool) -> Iterator[tuple
 
 
 def _joined(parts: Sequence[Trades]) -> Trades:
+    if len(parts) == 1:
+        return parts[0]
     # As plain bytes, because NumPy copies records a field at a time.
     kind = parts[0].dtype
     return np.concatenate([part.view(f"V{kind.itemsize}") for part in parts]).view(kind)

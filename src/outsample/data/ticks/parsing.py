@@ -1,53 +1,23 @@
 """One file's rows become checked trades in the spool, a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from outsample.core.bars import TIME
 from outsample.core.durations import YEAR
-from outsample.data.numbers import Decimal, read_numbers
+from outsample.data.archives import ahead
+from outsample.data.numbers import read_numbers
 from outsample.data.origin import Origin
-from outsample.data.tables import file_chunks
 from outsample.data.ticks import stamps
-from outsample.data.ticks.contracts import is_inverse
+from outsample.data.ticks.dumps import Dump, distinct
 from outsample.data.ticks.spool import Spool, packed
 
 LONGEST_GAP = 10 * YEAR
 STRAY = "is over 10 years from the other trades. Remove the row, or set `start` and `end`."
-_ENOUGH_TO_TELL = 100
-
-
-@dataclass(frozen=True)
-class Dump:
-    """A file of trades. `found` maps our column names to its own."""
-
-    file: Path
-    origin: Origin
-    found: Mapping[str, str]
-    decimal: Decimal | None
-
-    def stamp_columns(self) -> Iterator[pl.Series]:
-        names = [self.found[name] for name in ("time", "date") if name in self.found]
-        for chunk in file_chunks(self.file, self.origin, names):
-            yield stamps.stamp_cells(chunk, self.found)
-
-
-@dataclass(frozen=True)
-class _Rows(Origin):
-    """Some rows of a file, which refusals number as the whole file does."""
-
-    numbers: pl.Series = field(default_factory=pl.Series)
-
-    def refuse_cells(self, bad: pl.Series, column: pl.Series, message: str) -> None:
-        if bad.any():
-            row = bad.arg_true()[0]
-            cell = "an empty cell" if column[row] is None else f"'{str(column[row])[:60]}'"
-            raise self.refusal(f"row {self.numbers[row]}, column '{column.name}': {cell} {message}")
 
 
 @dataclass
@@ -61,17 +31,13 @@ class Parser:
     since: int | None
     until: int | None
     present: set[str] = field(default_factory=set)
-    inverse: dict[str, bool] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     """Rows, by the sentence that says what was done with them."""
 
-    def add(self, dump: Dump, default_symbol: str) -> None:
+    def add(self, dump: Dump) -> None:
         repeated_hours = []
-        for chunk, symbols, rows in self._chunks(dump, default_symbol):
+        for chunk, symbols, rows in self._wanted_rows(dump):
             for symbol, trades in _by_symbol(self._trades(chunk, symbols, dump, rows)):
-                if symbol not in self.inverse:
-                    some = trades.head(_ENOUGH_TO_TELL)
-                    self.inverse[symbol] = is_inverse(symbol, _exchange(chunk, dump), some)
                 run, written = self.spool.run(symbol, dump.origin), packed(trades, "written")
                 run.follow(written)
                 if self.timezone and not trades["time"].equals(trades["written"]):
@@ -84,30 +50,17 @@ class Parser:
                 time = stamps.from_repeated_hour(self.timezone, newest_first=run.rises < 0)
                 self.spool.add(run, packed(trades.with_columns(time=time).filter(self._in_dates)))
 
-    def _chunks(
-        self, dump: Dump, default_symbol: str
-    ) -> Iterator[tuple[pl.DataFrame, pl.Series, Origin]]:
-        """The rows of the wanted symbols, and their symbols, before anything is parsed."""
-        done = 0
-        for chunk in file_chunks(dump.file, dump.origin, list(dump.found.values())):
-            numbers = pl.int_range(done + 1, done + 1 + chunk.height, eager=True)
-            done += chunk.height
-            symbols = pl.repeat(default_symbol, chunk.height, eager=True)
-            if "symbol" in dump.found:
-                symbols = chunk[dump.found["symbol"]].cast(pl.String)
-            cells = _distinct(symbols)
-            self.present.update(cell.strip() for cell in cells if cell)
-            if any(cell and cell != cell.strip() for cell in cells):
-                symbols = symbols.str.strip_chars()
-            if self.wanted and not set(cells) <= set(self.wanted):
+    def _wanted_rows(self, dump: Dump) -> Iterator[tuple[pl.DataFrame, pl.Series, Origin]]:
+        """Chunks of the wanted symbols alone, each with its column of symbols."""
+        for chunk, rows in ahead(dump.chunks()):
+            symbols = dump.symbols(chunk)
+            present = distinct(symbols)
+            self.present.update(filter(None, present))
+            if self.wanted and not set(present) <= set(self.wanted):
                 kept = symbols.is_in(self.wanted)
-                chunk, symbols, numbers = (
-                    chunk.filter(kept),
-                    symbols.filter(kept),
-                    numbers.filter(kept),
-                )
+                chunk, symbols, rows = chunk.filter(kept), symbols.filter(kept), rows.only(kept)
             if chunk.height:
-                yield chunk, symbols, _Rows(dump.origin.name, dump.origin.notes, numbers)
+                yield chunk, symbols, rows
 
     def _trades(
         self, chunk: pl.DataFrame, symbols: pl.Series, dump: Dump, rows: Origin
@@ -127,7 +80,6 @@ class Parser:
 
         ids = chunk[found["id"]].cast(pl.Int64, strict=False) if "id" in found else pl.lit(0)
         trades = chunk.select(
-            **{name: pl.col(found[name]) for name in ("home", "foreign") if name in found},
             symbol=symbols,
             time=times.dt.epoch("us"),
             written=written.dt.epoch("us"),
@@ -156,21 +108,9 @@ class Parser:
         self.counts[sentence] += int(rows.sum())
 
 
-def _distinct(symbols: pl.Series) -> list[str | None]:
-    """Most chunks hold one symbol, and comparing is much faster than hashing."""
-    first = symbols.head(1)
-    return (first if symbols.eq_missing(first).all() else symbols.unique()).to_list()
-
-
 def _by_symbol(trades: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
-    parts = [trades] if len(_distinct(trades["symbol"])) == 1 else trades.partition_by("symbol")
+    parts = [trades] if len(distinct(trades["symbol"])) == 1 else trades.partition_by("symbol")
     return [(part["symbol"][0], part) for part in parts if part.height]
-
-
-def _exchange(chunk: pl.DataFrame, dump: Dump) -> str:
-    if "exchange" in dump.found:
-        return str(chunk[dump.found["exchange"]][0])
-    return "bitmex" if stamps.is_bitmex(chunk[dump.found["time"]]) else ""
 
 
 def _refuse_strays(times: pl.Series, kept: pl.Series, cells: pl.Series, rows: Origin) -> None:

@@ -13,15 +13,17 @@ from outsample.core.bars import DAY
 from outsample.core.durations import MINUTE
 from outsample.core.errors import suggest
 from outsample.data.moments import instant
-from outsample.data.numbers import Decimal, decimal_mark
+from outsample.data.numbers import Decimal
 from outsample.data.origin import Origin
+from outsample.data.sessions import Sessions
 from outsample.data.symbols import default_names
-from outsample.data.tables import head_table, stem
+from outsample.data.tables import stem
 from outsample.data.ticks import stamps
 from outsample.data.ticks.building import event_bars, time_bars
-from outsample.data.ticks.columns import trade_columns
+from outsample.data.ticks.contracts import find_inverse
+from outsample.data.ticks.dumps import Dump
 from outsample.data.ticks.ordering import in_order
-from outsample.data.ticks.parsing import LONGEST_GAP, STRAY, Dump, Parser
+from outsample.data.ticks.parsing import LONGEST_GAP, STRAY, Parser
 from outsample.data.ticks.sizes import EventSize, parse_size
 from outsample.data.ticks.spool import Spool
 
@@ -42,7 +44,7 @@ def read_trades(
     inverse: bool | None = None,
     start: date | None = None,
     end: date | None = None,
-    sessions: object = None,
+    sessions: Sessions | None = None,
 ) -> pl.DataFrame:
     """Bars with `vwap` and `trades`, from the trades between `start` and `end`.
 
@@ -51,16 +53,20 @@ def read_trades(
     size = parse_size(every)
     if sessions is not None and isinstance(size, int):
         size = math.gcd(size, MINUTE)
-    dumps, year_last = _dumps(files, columns or {}, decimal, whole)
-    if year_last and dayfirst is None:
-        dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
     names = default_names([stem(file) for file in files], symbols)
+    dumps = [
+        Dump.of(f, name, columns or {}, decimal, whole)
+        for f, name in zip(files, names, strict=True)
+    ]
+    heads = (stamps.stamp_cells(dump.head, dump.found) for dump in dumps)
+    if dayfirst is None and any(map(stamps.year_comes_last, heads)):
+        dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
 
     with SpooledTemporaryFile(_IN_MEMORY) as store:
         parser = Parser(Spool(store), symbols, timezone, dayfirst, *_limits(start, end))
         try:
-            for dump, name in zip(dumps, names, strict=True):
-                parser.add(dump, name)
+            for dump in dumps:
+                parser.add(dump)
         except OSError as error:
             raise whole.refusal(
                 f"its trades do not fit in the temporary folder ({error.strerror}). Point TMPDIR "
@@ -69,7 +75,9 @@ def read_trades(
         for sentence, count in parser.counts.items():
             whole.count(count, "row", sentence)
         traded = _traded(parser, whole)
-        inverses = [s for s in traded if (parser.inverse[s] if inverse is None else inverse)]
+        inverses = traded if inverse else []
+        if inverse is None:
+            inverses = _inverses(parser.spool, traded, dumps)
         bars = pl.concat(_bars(parser.spool, s, size, s in inverses, whole) for s in traded)
 
     if inverses:
@@ -77,25 +85,23 @@ def read_trades(
             f"Took {', '.join(inverses[:5])}{' and others' if inverses[5:] else ''} as inverse, "
             "so volume is in contracts and VWAP is harmonic. Set `inverse` to false if not."
         )
+    if inverses and sessions is not None and isinstance(size, int):
+        # Resampling weighs each VWAP by this column, and so keeps it harmonic.
+        per_coin = pl.when(pl.col("symbol").is_in(inverses)).then("vwap").otherwise(1)
+        bars = bars.with_columns(base_volume=pl.col("volume") / per_coin)
     if bars.is_empty():
         raise whole.refusal(f"does not fill one bar of {every}. Give a smaller `every`.")
     whole.notes[:] = dict.fromkeys(whole.notes)  # Each chunk makes the same remarks.
     return bars
 
 
-def _dumps(
-    files: Sequence[Path], columns: Mapping[str, str], decimal: Decimal | None, whole: Origin
-) -> tuple[list[Dump], bool]:
-    """The files with their columns, and whether any has dates like 1/2/2024."""
-    dumps, year_last = [], False
-    for file in files:
-        origin = Origin(file.name, whole.notes)
-        head = head_table(file, origin)
-        found = trade_columns(head.columns, columns, origin)
-        year_last |= stamps.year_comes_last(stamps.stamp_cells(head, found))
-        mark = decimal or decimal_mark(head[found["price"], found["size"]])
-        dumps.append(Dump(file, origin, found, mark))
-    return dumps, year_last
+def _inverses(spool: Spool, symbols: Sequence[str], dumps: Sequence[Dump]) -> list[str]:
+    """Each symbol is judged by the first file that holds it."""
+    inverses: set[str] = set()
+    for dump in dumps:
+        if new := {symbol for symbol in symbols if spool.runs[symbol][0].origin is dump.origin}:
+            inverses |= find_inverse(dump, new)
+    return sorted(inverses)
 
 
 def _limits(start: date | None, end: date | None) -> tuple[int | None, int | None]:
