@@ -144,6 +144,12 @@ def test_spacing_tells_the_day_from_the_month(spelling, times):
     assert times_of(*times.strftime(f"{spelling} %H:%M")) == list(times)
 
 
+@pytest.mark.parametrize("clock", ["9", "900", "090000", "9:00 AM", "0.375"])
+def test_a_clock_beside_its_date(clock):
+    rows = rows_of(saved(f"Date,Time,Close\n20240131,{clock},1.5"))
+    assert rows["time"].to_list() == [datetime(2024, 1, 31, 9, tzinfo=UTC)]
+
+
 def test_ambiguous_numbers_name_their_option():
     for text in ("Datum;Schluss\n30.01.2024;1.234", "Date;Close\n2024-01-30;1,234"):
         path = saved(text)
@@ -209,6 +215,7 @@ def test_splits_and_dividends_count_once():
     assert closes(events, "99,0,0", "99,0,2", "99,1,0", "99,0,0") == [99] * 4
     assert closes(f"{events},Adj Close", "200,0,0,99", "100,0,2,99", "99,1,0,99") == [99] * 3
     assert closes("close,pre_close,adj_factor", "10,10,1", "9,8,1.25", "9,9,1.25") == [8, 9, 9]
+    assert closes("Close,Splits", "3,", "2,3:2") == [2, 2]
     assert closes("close,adj_factor", "10,1", "8,1.25") == [8, 8]
     assert closes("close,adj_factor", "8,1", "8,1.25") == [8, 8]
 

@@ -184,12 +184,11 @@ def test_a_market_that_reports_no_volume_keeps_its_flat_bars():
         (lambda: daily("2,2,2,2,0", "2,2,2,2,0"), "no trade at all"),
         (lambda: daily(",,,,", ",,,,"), "no row has"),
         (lambda: daily("1,3,1,2,5"), "Set `every`"),
-        (lambda: daily("1,2", header="time,price,size"), "like trades"),
         (lambda: stamped("2024-01-01", "2024-02-30"), "row 2, column 'Date'"),
         (lambda: stamped("2024-01-01", ""), "row 2, column 'Date': an empty cell"),
-        (lambda: stamped("1/14/1999", "1/15/99"), "row 2.*not a time"),
+        (lambda: stamped("1/14/1999", "1/15/9"), "row 2.*not a time"),
         (lambda: stamped("2024-01-01 09:30Z", "2024-01-01 09:31"), "row 2.*not a time"),
-        (lambda: stamped(45292, 45293), "not a time"),
+        (lambda: stamped(1, 2), "not a time"),
         (lambda: stamped(*["2024-01-01", "2024-01-02"] * 2), "several symbols"),
         (lambda: stamped(*(1706693400 + s for s in (0, 7, 18, 31, 48))), "not evenly spaced"),
         (lambda: daily("1,3,1,2,5,2024-01-01", header=f"{HEADER},end"), "must end after"),
@@ -226,7 +225,7 @@ def test_a_time_that_never_happened_is_refused():
 def test_a_cut_off_gzip_is_refused():
     whole = gzip.compress(Simulated().bars().write_csv().encode())
     Path("x.csv.gz").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match="cut off"):
         read_bars("x.csv.gz")
 
 
@@ -299,7 +298,8 @@ def test_real_daily_files_agree_with_pandas(market_data):
     bars = read_bars(market_data / "daily")
     for path in (market_data / "daily").iterdir():
         theirs = pd.read_csv(path).dropna()
-        theirs = theirs.query("High > Low or High == Low and Volume > 0")
+        theirs = theirs.query("High >= Low")
+        theirs = theirs[theirs.eval("High > Low or Volume > 0") | (theirs["Close"].diff() != 0)]
         ours = bars.filter(symbol=path.stem)
         assert ours["time"].to_list() == pd.to_datetime(theirs["Date"], utc=True).to_list()
         np.testing.assert_allclose(ours["close"], theirs.get("Adj Close", theirs["Close"]))

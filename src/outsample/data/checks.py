@@ -11,7 +11,9 @@ _MOST_CONFLICTS = 0.4  # Two symbols read as one conflict in half of their rows.
 
 
 def clean(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
-    rows = _priced(rows, origin).sort("symbol", "time", maintain_order=True)
+    rows = _priced(rows, origin)
+    if not (rows["time"].is_sorted() and rows["symbol"].is_sorted()):
+        rows = rows.sort("symbol", "time", maintain_order=True)
     rows = _distinct(rows, origin)
     lowest, highest = pl.min_horizontal("open", "close"), pl.max_horizontal("open", "close")
     slack = pl.col("close").abs() * _ROUNDING
@@ -60,7 +62,9 @@ def _priced(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     origin.count(rows.height - whole.height, "row", "Dropped {} with missing prices.")
     # Zero is a real price only in a market that also goes below it.
     lowest = pl.min_horizontal(PRICES)
-    real = whole.filter((lowest != 0) | (lowest.min().over("symbol") < 0))
+    real = whole
+    if whole.select((lowest == 0).any()).item():
+        real = whole.filter((lowest != 0) | (lowest.min().over("symbol") < 0))
     origin.count(whole.height - real.height, "row", "Dropped {} with a price of zero.")
     kept = real.filter(pl.col("high") >= pl.col("low"))
     origin.count(real.height - kept.height, "row", "Dropped {} with a high below the low.")

@@ -105,15 +105,15 @@ class Dialect:
             missing_columns="insert",
             raise_if_empty=False,
         )
-        return unguard(self._without_repeated_headers(scan.select(names).collect()))
+        table = _without_repeated_headers(scan.select(names).collect())
+        return unguard(table) if b"'" in piece else table
 
-    def _without_repeated_headers(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Files that were joined end to end keep their headers."""
-        named = [c for c in table if c.dtype == pl.String and c.name.strip()][-1:]
-        for column in named:
-            if (repeated := column.str.strip_chars() == column.name).any():
-                return table.filter(~repeated.fill_null(False))
-        return table
+
+def _without_repeated_headers(table: pl.DataFrame) -> pl.DataFrame:
+    """Files that were joined end to end keep their headers."""
+    named = [c for c in table if c.dtype == pl.String and c.name.strip()][:2]
+    differs = [column.ne_missing(column.name) for column in named]
+    return table.filter(differs[0] | differs[-1]) if differs else table
 
 
 def _cells(line: str, separator: str) -> list[str]:

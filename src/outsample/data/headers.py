@@ -15,7 +15,7 @@ _LOOSE = {
     "volume": r"(?i)vol(ume)?[ _.]?(?!.*(ma|avg|change|ratio|%))(from|\W*[a-z]{3,5}\W*)",
     "adj_close": r"(?i)(\d\. adjusted close|\S+\.adjusted)",
 }
-_PREFIXED = r"(?i)(\d[ab]?\. |\S+\.){}( \(.*\))?"
+_PREFIXED = r"(?i)(\d[ab]?\. |(?!prev|pre_|adj|taker|quote)\S+[._]){}( \(.*\))?"
 
 
 def find_headers(
@@ -32,9 +32,11 @@ def find_headers(
     for ours, aliases in ALIASES.items():
         free = [header for header in headers if header not in found.values()]
         matches = [header for alias in aliases for header in free if keyed[header] == alias]
-        if ours in (*PRICES, "volume", "adj_close"):
-            for pattern in filter(None, (_PREFIXED.format(ours), _LOOSE.get(ours))):
-                matches += [header for header in free if re.fullmatch(pattern, header)]
+        if ours in (*PRICES, "volume"):
+            prefixed = [header for header in free if re.fullmatch(_PREFIXED.format(ours), header)]
+            matches += prefixed if len(prefixed) == 1 else []
+        if ours in _LOOSE:
+            matches += [header for header in free if re.fullmatch(_LOOSE[ours], header)]
         if matches:
             found.setdefault(ours, ours if ours in matches else matches[0])
     return found

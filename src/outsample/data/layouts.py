@@ -154,6 +154,8 @@ def _vendor_names(body: Sequence[Row]) -> list[str]:
         lead = ["time_est" if all(each[-1] == "0" for each in body) else "close_time"]
     if count == 6 and not dated and all(each[-1].isdigit() for each in body):  # Kraken.
         return [*lead, *_BAR, "trades"]
+    if count == 7 and not dated and _holds_bars([[*r[:4], r[5]] for r in body if r[5:]], 1):
+        return [*lead, *PRICES, "vwap", "volume", "trades"]  # Kraken's service.
     return lead + _AFTER_TIME.get(count, _BAR)
 
 

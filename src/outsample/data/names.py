@@ -69,7 +69,7 @@ ALIASES = {
     "vwap": ("vwap",),
     "trades": keys("trades trade_count number_of_trades count 成交笔数"),
     "dividend": keys("dividends dividend dividend_amount div_cash ex-dividend"),
-    "split": keys("stock_splits splits split split_ratio split_factor split_coefficient"),
+    "split": keys("stock_splits splits split_ratio split_factor split_coefficient"),
     "pre_close": keys("pre_close 前收盘 前收盘价 昨收 昨收价"),
     "adj_factor": keys("adj_factor 复权因子"),
     "contract": keys("""contract contract_code contract_month dominant_id mapping_ts_code

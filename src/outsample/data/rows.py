@@ -110,7 +110,7 @@ def _prices(
     cells: Mapping[str, pl.Series], decimal: Decimal | None, origin: Origin
 ) -> pl.DataFrame:
     wanted = [n for n in _NUMBERS if n in cells and not (n in EVENTS and "adj_close" in cells)]
-    rows = pl.DataFrame({n: read_numbers(cells[n], origin, decimal) for n in wanted})
+    rows = pl.DataFrame({n: _numbers(n, cells[n], decimal, origin) for n in wanted})
     if "open" not in rows:
         origin.note("There is one price to a row, which stands for the open, high, low and close.")
         rows = rows.with_columns(open="close", high="close", low="close")
@@ -119,6 +119,14 @@ def _prices(
         origin.note("There is no volume column, so volume is 0 throughout.")
         rows = rows.with_columns(volume=pl.lit(None, pl.Float64))
     return _adjusted(rows, cells["adj_close"], origin) if "adj_close" in rows else rows
+
+
+def _numbers(name: str, cells: pl.Series, decimal: Decimal | None, origin: Origin) -> pl.Series:
+    if name != "split" or cells.dtype != pl.String:
+        return read_numbers(cells, origin, decimal)
+    parts = cells.str.replace("/", ":").str.splitn(":", 2).struct.unnest()  # As in 3:2.
+    new, old = (read_numbers(part.alias(cells.name), origin, decimal) for part in parts)
+    return new / old.fill_null(1)
 
 
 def _refuse_impossible(rows: pl.DataFrame, cells: Mapping[str, pl.Series], origin: Origin) -> None:

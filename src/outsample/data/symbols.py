@@ -20,8 +20,8 @@ _VENDOR = re.compile(
     r"|dukascopy|histdata|freqtrade|tardis|mt[45]|dat_(ascii|mt))[-_ ]"
 )
 _INTERVAL = re.compile(
-    r"(?:[-_ ,]+(?:(?i:\d+(?:s|m|min|h|d|w|mo)|daily|weekly|hourly|(?:agg)?trades|ticks|futures|monthly)"
-    r"|[MHDW](?:1|4|5|15|30)|d|1440|240|60))+$"
+    r"(?:[-_ ,]+(?:(?i:\d+(?:s|m|min|h|d|w|mo)|hourly|daily|weekly|monthly|(?:agg)?trades|ticks"
+    r"|futures)|[MHDW](?:1|4|5|15|30)|d|1440|240|60))+$"
 )
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9_.=#-]*|[a-zA-Z0-9]+")
 

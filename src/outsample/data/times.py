@@ -20,6 +20,7 @@ _STAMP = re.compile(
     rf"(?:(?P<gap>[TD ]){_CLOCK}(?P<zone> ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 )
 _EXCEL_DAY_OF_1970 = 25_569
+_YEAR_1000 = -354_285  # In days from 1970.
 _NOT_A_TIME = "is not a time. Write it like 2024-01-31 09:30:00, 1/31/2024 or a Unix epoch."
 _MOST_SPELLINGS = 4
 
@@ -52,9 +53,10 @@ def with_clock(date: pl.Series, clock: pl.Series) -> pl.Series | None:
     text = without_blanks(clock).str.replace(r"^1899-12-3[01] |^1900-01-01 ", "")
     if text.is_null().all():
         return None
-    if text.str.contains(r"^\d{1,6}(\.0)?$").all():  # 931 and 93100 are 09:31.
+    if text.str.contains(r"^\d{1,6}(\.0)?$").all():  # 931 and 93100 are 09:31, and 9 is 09:00.
         digits = text.str.strip_suffix(".0")
-        digits = digits.str.zfill(6 if (digits.str.len_bytes() > 4).any() else 4)
+        widest = digits.str.len_bytes().sort(descending=True, nulls_last=True)[0]
+        digits = digits.str.zfill(widest + widest % 2)
         text = digits.str.pad_end(6, "0").str.replace(r"(..)(..)(..)", "$1:$2:$3")
     elif text.str.contains(r"^0(\.\d+)?$").all():  # A share of the day.
         seconds = (text.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
@@ -74,7 +76,9 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
         return Stamps(column, _in_us(times), _dates(wall))
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Null)):
         raise origin.refusal(f"column '{column.name}' holds {column.dtype}. Give it times.")
-    text = without_blanks(column)
+    text = column.cast(pl.String)
+    if not text.str.contains(r"^\d.*\w$").all():  # Clean columns skip the slow text pass.
+        text = without_blanks(text)
     first = str(text.drop_nulls().first())
     if re.fullmatch(r"(?i)\d[.,]\d{0,6}e\+?\d+", first) and text.n_unique() < len(text) / 2:
         raise origin.refusal(
@@ -85,7 +89,7 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
         times = _from_numbers(text.str.replace(",", ".", literal=True))
     else:
         times = _from_text(text, dayfirst, origin)
-    unread = text.is_not_null() & (times.is_null() | (times.dt.year() < 1000))
+    unread = text.is_not_null() & (times.dt.epoch("d").fill_null(_YEAR_1000) <= _YEAR_1000)
     origin.refuse_cells(unread, column, _NOT_A_TIME)
     if times.dtype == TIME and text.str.contains(r"[T ]00:00(:00(\.0+)?)? ?[+-]").all():
         written = _from_text(text.str.replace(r"[T ].*", ""), dayfirst, origin)
@@ -130,7 +134,8 @@ def _from_numbers(text: pl.Series) -> pl.Series:
         whole = digits.str.pad_end(14, "0").str.head(14)
         return whole.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
     days = text.cast(pl.Float64, strict=False)
-    if key(text.name) not in UNNAMED and days.is_between(10_000, 80_000).all():  # Excel's count.
+    row_numbers = key(text.name) in UNNAMED and (days.diff().abs() == 1).all()
+    if days.is_between(10_000, 80_000).all() and not row_numbers:  # Excel's count of days.
         seconds = ((days - _EXCEL_DAY_OF_1970) * (DAY // 10**6)).round().cast(pl.Int64)
         return (seconds * 10**6).cast(pl.Datetime("us"))
     cell = pl.first()
@@ -197,7 +202,7 @@ def _parse(text: pl.Series, order: str) -> pl.Series:
             recent = more.dt.year().fill_null(0) < FIRST_YEAR + 100
             more = more.zip_with(recent, more.dt.offset_by("-100y"))
         # `%Y` would take a two-digit year as it stands.
-        more = more.set(more.dt.year().fill_null(0) < 1000, None)
+        more = more.set(more.dt.epoch("d").fill_null(0) <= _YEAR_1000, None)
         times = times.cast(more.dtype).fill_null(more)
     return times
 

@@ -36,7 +36,7 @@ def find_vendor(headers: Sequence[str], found: Mapping[str, str], times: pl.Seri
         return Vendor("BitMEX", "UTC", stamped_close=True)
     if stamp == "timeest":  # New York's winter time, all year.
         return Vendor("HistData", "Etc/GMT+5", stamped_close=False)
-    if stamp in UNNAMED and names - {stamp} == _PYUPBIT:
+    if stamp in UNNAMED and names >= _PYUPBIT:
         return Vendor("pyupbit", "Asia/Seoul", stamped_close=False)
     if stamp in CLOSE_TIMES:
         return Vendor(stamped_close=True)

@@ -40,6 +40,8 @@ def series_as_closes(table: pl.DataFrame, found: Mapping[str, str]) -> pl.DataFr
     values = [c.name for c in free if numbers_if_possible(c.head(20), ",").dtype != pl.String]
     if not values or any(key(name) in _NOT_SERIES for name in values):
         return None
+    if any(re.search(r"(?i)[._ ](open|high|low)$", name) for name in values[1:]):
+        return None
     if len(values) == 1 and ("symbol" in found or key(values[0]) in _VALUES):
         return table.rename({values[0]: "close"})
     if "symbol" in found or (len(values) > 1 and not all(map(_TICKER.fullmatch, values))):
