@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.bars import TIME
 from outsample.core.durations import YEAR
 from outsample.data.archives import ahead
@@ -14,10 +15,11 @@ from outsample.data.numbers import read_numbers
 from outsample.data.origin import Origin
 from outsample.data.ticks import stamps
 from outsample.data.ticks.dumps import Dump, distinct
-from outsample.data.ticks.spool import Spool, packed
+from outsample.data.ticks.spool import TRADE, Spool, Trades
 
 LONGEST_GAP = 10 * YEAR
 STRAY = "is over 10 years from the other trades. Remove the row, or set `start` and `end`."
+_UNKNOWN = np.iinfo(np.int64).min  # What a null time becomes in NumPy.
 
 
 @dataclass
@@ -28,8 +30,8 @@ class Parser:
     wanted: tuple[str, ...]
     timezone: str | None
     dayfirst: bool | None
-    since: int | None
-    until: int | None
+    since: int
+    until: int
     present: set[str] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
     """Rows, by the sentence that says what was done with them."""
@@ -37,18 +39,20 @@ class Parser:
     def add(self, dump: Dump) -> None:
         repeated_hours = []
         for chunk, symbols, rows in self._wanted_rows(dump):
-            for symbol, trades in _by_symbol(self._trades(chunk, symbols, dump, rows)):
-                run, written = self.spool.run(symbol, dump.origin), packed(trades, "written")
-                run.follow(written)
-                if self.timezone and not trades["time"].equals(trades["written"]):
-                    repeated_hours.append(trades.filter(pl.col("time").is_null()))
-                    written = packed(trades.drop_nulls("time"))
-                self.spool.add(run, written)
-        if self.timezone and repeated_hours:  # Only the whole file shows which way it runs.
-            for symbol, trades in _by_symbol(pl.concat(repeated_hours)):
+            for symbol, trades, in_utc in self._trades(chunk, symbols, dump, rows):
                 run = self.spool.run(symbol, dump.origin)
-                time = stamps.from_repeated_hour(self.timezone, newest_first=run.rises < 0)
-                self.spool.add(run, packed(trades.with_columns(time=time).filter(self._in_dates)))
+                run.follow(trades)
+                if in_utc is not None:
+                    if (repeated := in_utc == _UNKNOWN).any():
+                        repeated_hours.append((symbol, trades[repeated]))
+                    trades = _at(trades, in_utc)[~repeated]
+                self.spool.add(run, trades)
+        # Only the whole file shows which way it runs, and so which of two hours is the first.
+        for symbol in dict(repeated_hours):
+            trades = np.concatenate([part for name, part in repeated_hours if name == symbol])
+            run = self.spool.run(symbol, dump.origin)
+            times = stamps.from_repeated_hour(trades["time"], str(self.timezone), run.rises < 0)
+            self.spool.add(run, _at(trades, times)[self._in_dates(times)])
 
     def _wanted_rows(self, dump: Dump) -> Iterator[tuple[pl.DataFrame, pl.Series, Origin]]:
         """Chunks of the wanted symbols alone, each with its column of symbols."""
@@ -57,67 +61,80 @@ class Parser:
             present = distinct(symbols)
             self.present.update(filter(None, present))
             if self.wanted and not set(present) <= set(self.wanted):
-                kept = symbols.is_in(self.wanted)
+                kept = symbols.is_in(self.wanted).fill_null(False)
                 chunk, symbols, rows = chunk.filter(kept), symbols.filter(kept), rows.only(kept)
             if chunk.height:
                 yield chunk, symbols, rows
 
     def _trades(
         self, chunk: pl.DataFrame, symbols: pl.Series, dump: Dump, rows: Origin
-    ) -> pl.DataFrame:
-        """`written` is the file's own clock. `time` is UTC, or null in a repeated hour."""
-        found = dump.found
-        price, size = (read_numbers(chunk[found[n]], rows, dump.decimal) for n in ("price", "size"))
-        whole = price.is_not_null() & size.is_not_null()
-        cells = stamps.stamp_cells(chunk, found)
-        written = times = stamps.trade_times(cells, self.dayfirst, rows)
-        rows.refuse_cells(written.is_null() & whole, cells, "is no time. Fill it in.")
-        rows.refuse_cells(symbols.is_null() & whole, symbols, "is no symbol. Fill it in.")
-        if written.dtype != TIME and self.timezone:
-            times = stamps.from_zone(written, self.timezone, cells, rows)
-        elif written.dtype != TIME:
+    ) -> Iterator[tuple[str, Trades, Ints | None]]:
+        """Each symbol's trades by the file's own clock, and their times in UTC if that differs."""
+        price, size = (_numbers(chunk[dump.found[n]], dump, rows) for n in ("price", "size"))
+        whole = ~np.isnan(price + size)
+        cells = stamps.stamp_cells(chunk, dump.found)
+        written = stamps.trade_times(cells, self.dayfirst, rows)
+        for column, shown, noun in ((written, cells, "time"), (symbols, symbols, "symbol")):
+            if column.has_nulls():
+                empty = column.is_null() & pl.Series(whole)
+                rows.refuse_cells(empty, shown, f"is no {noun}. Fill it in.")
+        local = self.timezone if written.dtype != TIME else None
+        in_utc = _micros(stamps.from_zone(written, local, cells, rows) if local else written)
+        if written.dtype != TIME and not local:
             self._count(whole, "Took the times of {} as UTC. Set `timezone` if they are not.")
 
-        ids = chunk[found["id"]].cast(pl.Int64, strict=False) if "id" in found else pl.lit(0)
-        trades = chunk.select(
-            symbol=symbols,
-            time=times.dt.epoch("us"),
-            written=written.dt.epoch("us"),
-            price=price,
-            size=size.abs(),
-            id=ids.fill_null(0),
-        )
+        trades = np.zeros(chunk.height, TRADE)
+        trades["time"] = _micros(written) if local else in_utc
+        trades["price"], trades["size"] = price, np.abs(size)
+        if "id" in dump.found:
+            trades["id"] = chunk[dump.found["id"]].cast(pl.Int64, strict=False).fill_null(0)
         self._count(~whole, "Dropped {} with no price or no size.")
-        self._count(size == 0, "Dropped {} of size 0, which only quote a price.")
+        self._count(size == 0, "Dropped {} of size 0: such rows only quote a price.")
         self._count((price == 0) & (size != 0), "Dropped {} with a price of zero.")
         self._count(size < 0, "Took {} with a negative size as sales.")
-        kept = (price != 0) & (size != 0) & trades.with_columns(kept=self._in_dates)["kept"]
-        _refuse_strays(trades["written"], kept, cells, rows)
-        return trades.filter(kept)
+        kept = whole & (price != 0) & (size != 0) & (self._in_dates(in_utc) | (in_utc == _UNKNOWN))
+        _refuse_strays(trades["time"], kept, cells, rows)
+        for symbol, own in _by_symbol(symbols, kept):
+            yield symbol, trades[own], in_utc[own] if local else None
 
-    @property
-    def _in_dates(self) -> pl.Expr:
-        time, inside = pl.col("time"), pl.lit(True)
-        if self.since is not None:
-            inside &= time >= self.since
-        if self.until is not None:
-            inside &= time < self.until
-        return inside.fill_null(True)
+    def _in_dates(self, times: Ints) -> Flags:
+        return (times >= self.since) & (times < self.until)
 
-    def _count(self, rows: pl.Series, sentence: str) -> None:
-        self.counts[sentence] += int(rows.sum())
+    def _count(self, rows: Flags, sentence: str) -> None:
+        self.counts[sentence] += int(np.count_nonzero(rows))
 
 
-def _by_symbol(trades: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
-    parts = [trades] if len(distinct(trades["symbol"])) == 1 else trades.partition_by("symbol")
-    return [(part["symbol"][0], part) for part in parts if part.height]
+def _numbers(cells: pl.Series, dump: Dump, rows: Origin) -> Floats:
+    if cells.dtype == pl.Float64 and not np.isinf(numbers := cells.to_numpy()).any():
+        return numbers
+    return read_numbers(cells, rows, dump.decimal).to_numpy()
 
 
-def _refuse_strays(times: pl.Series, kept: pl.Series, cells: pl.Series, rows: Origin) -> None:
-    values = times.filter(kept).to_numpy()
+def _micros(times: pl.Series) -> Ints:
+    return times.to_numpy().view(np.int64)
+
+
+def _at(trades: Trades, times: Ints) -> Trades:
+    moved = trades.copy()
+    moved["time"] = times
+    return moved
+
+
+def _by_symbol(symbols: pl.Series, kept: Flags) -> Iterator[tuple[str, Ints | slice]]:
+    """Each symbol that has rows among those kept, and which they are."""
+    if kept.all() and len(distinct(symbols)) == 1:
+        yield symbols[0], slice(None)
+        return
+    rows = symbols.to_frame("symbol").with_row_index().filter(kept).group_by("symbol").agg("index")
+    for symbol, own in zip(rows["symbol"], rows["index"], strict=True):
+        yield symbol, own.to_numpy()
+
+
+def _refuse_strays(times: Ints, kept: Flags, cells: pl.Series, rows: Origin) -> None:
+    values = times[kept]
     if len(values) and np.ptp(values) > LONGEST_GAP:
         values = np.sort(values)
         gaps = np.diff(values)
         if gaps[widest := gaps.argmax()] > LONGEST_GAP:
             stray = values[widest if widest < len(values) // 2 else widest + 1]
-            rows.refuse_cells((times == stray) & kept, cells, STRAY)
+            rows.refuse_cells(pl.Series((times == stray) & kept), cells, STRAY)

@@ -104,10 +104,13 @@ def _inverses(spool: Spool, symbols: Sequence[str], dumps: Sequence[Dump]) -> li
     return sorted(inverses)
 
 
-def _limits(start: date | None, end: date | None) -> tuple[int | None, int | None]:
+def _limits(start: date | None, end: date | None) -> tuple[int, int]:
     """In microseconds. An `end` with no time of day takes in its whole day."""
-    since, until = ((instant(m) - _EPOCH) // _MICROSECOND if m else None for m in (start, end))
-    return since, until if until is None or isinstance(end, datetime) else until + DAY
+    since, until = (
+        (instant(moment) - _EPOCH) // _MICROSECOND
+        for moment in (start or date.min, end or date.max)
+    )
+    return since, until if isinstance(end, datetime) else until + DAY
 
 
 def _traded(parser: Parser, whole: Origin) -> list[str]:

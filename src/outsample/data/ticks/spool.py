@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from outsample.data.origin import Origin
@@ -75,11 +74,3 @@ class Spool:
     def load(self, piece: Piece) -> Trades:
         self._store.seek(piece.offset)
         return np.frombuffer(self._store.read(piece.count * TRADE.itemsize), TRADE)
-
-
-def packed(rows: pl.DataFrame, time: str = "time") -> Trades:
-    trades = np.empty(rows.height, TRADE)
-    trades["time"] = rows[time].to_numpy()
-    for name in ("price", "size", "id"):
-        trades[name] = rows[name].to_numpy()
-    return trades

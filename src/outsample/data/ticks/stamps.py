@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from outsample.core.bars import DAY, TIME
+from outsample.core.arrays import Ints
+from outsample.core.bars import DAY, TIME, ticks
 from outsample.core.durations import MINUTE
 from outsample.data.origin import Origin
 from outsample.data.times import read_stamps, with_clock
 
 _BITMEX = r"\d{4}-\d\d-\d\dD"
 _DAY_AND_MONTH = r"^\s*(\d{1,2})[-/](\d{1,2})[-/]\d\d"  # With dots, the day always comes first.
-_HALF_A_MINUTE = MINUTE // 2
+_LEAST_JUMP = MINUTE // 2  # Feeds are often out of order by less.
 
 
 def stamp_cells(table: pl.DataFrame, found: Mapping[str, str]) -> pl.Series:
@@ -72,11 +73,11 @@ def from_zone(wall: pl.Series, timezone: str, cells: pl.Series, origin: Origin) 
     return zoned.dt.convert_time_zone("UTC")
 
 
-def from_repeated_hour(timezone: str, newest_first: bool) -> pl.Expr:
-    """The UTC `time` of rows in repeated hours: the rows jump where the clocks went back."""
-    wall = pl.col("written")
+def from_repeated_hour(written: Ints, timezone: str, newest_first: bool) -> Ints:
+    """One symbol's times in repeated hours, in UTC. They jump where the clocks went back."""
+    wall = pl.col("wall")
     step = wall.diff() * (-1 if newest_first else 1)
-    jumped = (step < -_HALF_A_MINUTE).fill_null(False).cum_max().over("symbol", wall // DAY)
+    jumped = (step < -_LEAST_JUMP).fill_null(False).cum_max().over(wall // DAY)
     which = pl.when(jumped != newest_first).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
     zoned = wall.cast(pl.Datetime("us")).dt.replace_time_zone(timezone, ambiguous=which)
-    return zoned.dt.epoch("us")
+    return ticks(pl.DataFrame({"wall": written.copy()}).select(zoned).to_series())
