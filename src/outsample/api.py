@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from outsample.report import write_report
+from outsample.study.audit import Leak, Nulls, audit_study, run_on_nulls
 from outsample.study.loading import load_plan
 from outsample.study.progress import Listener, Progress
 from outsample.study.run import Run
-from outsample.study.runner import run_study
+from outsample.study.runner import load_market, run_study
 from outsample.study.schema import Plan
 
 
@@ -38,3 +39,13 @@ class Study(Plan):
         """
         folder = None if out is None else Path(out).expanduser()
         return run_study(self, bars, folder, Progress(progress), write_report)
+
+    def audit(self, bars: Any = None, *, progress: Listener | None = None) -> list[Leak]:
+        """Test the whole chain for look-ahead. An empty list means that none was found."""
+        steps = Progress(progress)
+        return audit_study(self, load_market(self, bars, steps), steps, bars)
+
+    def nulls(self, copies: int, bars: Any = None, *, progress: Listener | None = None) -> Nulls:
+        """Rerun the study on copies of its data in which nothing can be foreseen."""
+        steps = Progress(progress)
+        return run_on_nulls(self, load_market(self, bars, steps), copies, steps)

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from io import TextIOWrapper
 
 from outsample.cli.commands import app
 from outsample.cli.terminal import NoteHandler, printable
@@ -14,6 +15,8 @@ def main() -> None:
     log = logging.getLogger("outsample")
     log.setLevel(logging.INFO)
     log.handlers = [NoteHandler()]
+    if isinstance(sys.stdout, TextIOWrapper):  # A symbol may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="outsample")
     except (InputError, OSError) as error:

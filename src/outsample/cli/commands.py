@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from outsample.cli.terminal import print_run, progress_bar
+from outsample.cli.terminal import print_audit, print_run, progress_bar
 from outsample.core.errors import InputError
 
 if TYPE_CHECKING:
     from outsample.api import Study
+
+LEAK_FOUND = 3
 
 app = typer.Typer(
     help="Market data to an out-of-sample verdict in one command.",
@@ -59,6 +61,28 @@ def run(
 ) -> None:
     """Run a study, and print the verdict and the report's path."""
     _run(_load(study, data, changes), out)
+
+
+@app.command()
+def audit(
+    study: StudyName,
+    data: OtherData = None,
+    changes: Changes = None,
+    nulls: Annotated[
+        int,
+        Option(
+            min=0, max=100_000, metavar="N", help="Also run on N copies with no predictability."
+        ),
+    ] = 0,
+) -> None:
+    """Test the whole chain for look-ahead."""
+    loaded = _load(study, data, changes)
+    with progress_bar() as progress:
+        leaks = loaded.audit(progress=progress)
+        copies = loaded.nulls(nulls, progress=progress) if nulls and not leaks else None
+    print_audit(leaks, copies)
+    if leaks:
+        raise typer.Exit(LEAK_FOUND)
 
 
 @app.command()
@@ -145,3 +169,5 @@ def _run(study: "Study", out: Path | None) -> None:
     with progress_bar() as progress:
         finished = study.run(out=out, progress=progress)
     print_run(finished)
+    if finished.verdict.result == "leak":
+        raise typer.Exit(LEAK_FOUND)

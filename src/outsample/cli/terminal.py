@@ -4,13 +4,14 @@ import logging
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
 if TYPE_CHECKING:
+    from outsample.study.audit import Leak, Nulls
     from outsample.study.progress import Listener
     from outsample.study.run import Run
 
@@ -56,7 +57,7 @@ def progress_bar() -> Iterator["Listener"]:
         yield show
 
 
-def print_reasons(reasons: tuple[str, ...]) -> None:
+def print_reasons(reasons: Iterable[str]) -> None:
     for reason in reasons:
         typer.echo(
             textwrap.fill(printable(reason), 96, initial_indent="  - ", subsequent_indent="    ")
@@ -66,10 +67,31 @@ def print_reasons(reasons: tuple[str, ...]) -> None:
 def print_run(run: "Run") -> None:
     verdict = run.verdict
     result = typer.style(verdict.result.replace("_", " "), COLOURS[verdict.result], bold=True)
-    typer.echo(f"Verdict: {result} (p = {verdict.p_value:.3g})")
+    chance = "" if verdict.p_value is None else f" (p = {verdict.p_value:.3g})"
+    typer.echo(f"Verdict: {result}{chance}")
     print_reasons(verdict.reasons)
     typer.echo()
     for key, (title, style) in FIGURES.items():
         if (value := run.summary["backtest"][key]) is not None:
             typer.echo(f"  {title:<18}{format(value, style):>10}")
     typer.echo(f"\nReport: {run.report}")
+
+
+def print_audit(leaks: list["Leak"], nulls: "Nulls | None") -> None:
+    if leaks:
+        typer.echo(f"Audit: {typer.style('leak', 'red', bold=True)}")
+        print_reasons(map(str, leaks))
+        return
+    typer.echo(f"Audit: {typer.style('passed', 'green', bold=True)}")
+    print_reasons(["Nothing earlier moved when later data was cut off or replaced."])
+    if nulls is not None:
+        low, middle, high = nulls.quantiles(0.05, 0.5, 0.95)
+        typer.echo(f"\nOn {len(nulls.sharpes):,} copies of the data with no predictability:")
+        print_reasons(
+            [
+                f"Their median Sharpe ratio is {middle:.2f}, and 90% lie from {low:.2f} to "
+                f"{high:.2f}.",
+                f"The real one is {nulls.sharpe:.2f}, which {nulls.as_good:,} of them match or "
+                f"beat (p = {nulls.p_value:.3g}).",
+            ]
+        )

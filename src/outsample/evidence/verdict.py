@@ -21,6 +21,9 @@ class Findings:
     return_before_costs: float
     p_net: float
     p_timing: float
+    trials: int = 1
+    """How many studies the p-values allow for."""
+    leaks: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     """Reasons why a passing test would not be believed."""
     trusted: tuple[str, ...] = ()
@@ -30,15 +33,23 @@ class Findings:
 @dataclass(frozen=True)
 class Verdict:
     result: Result
-    p_value: float
+    p_value: float | None
     reasons: tuple[str, ...]
     days: int
     bets: float
 
 
 def judge(found: Findings) -> Verdict:
+    if found.leaks:
+        reasons = [*found.leaks, "No figure of this run can be believed until that is mended."]
+        return Verdict("leak", None, tuple(reasons), found.days, found.bets)
     p_value = max(found.p_net, found.p_timing)
     result, reasons = _decide(found, p_value)
+    if found.trials > 1 and found.total_return > 0:
+        reasons.append(
+            f"The p-value allows for all {found.trials:,} studies run on this market and these "
+            "dates, since the best of many looks good by luck."
+        )
     if found.trusted:
         names = ", ".join(f"'{name}'" for name in found.trusted)
         reasons.append(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
+from outsample.core.bars import symbol_edges
 from outsample.core.forecast import Forecast
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
@@ -36,13 +37,19 @@ class Chain:
     def daily_of(self, outcome: Outcome) -> pl.DataFrame:
         return daily_returns(self.bars, outcome.equity, outcome.exposure, outcome.cash)
 
-    def at_cost(self, cost_bps: float) -> Outcome:
-        """The same orders at another cost a side, shared by fee and slippage as before."""
-        backtest = self.plan.backtest
-        charged = backtest.fee_bps + backtest.slippage_bps
-        slippage = cost_bps * backtest.slippage_bps / charged if charged else 0
-        costs = {"fee_bps": cost_bps - slippage, "slippage_bps": slippage}
-        return backtest.model_copy(update=costs).run(self.bars, self.orders)
+    def rerun(self, *, cost_bps: float | None = None, late: bool = False) -> Outcome:
+        """The same orders at another cost a side, or each filled one bar late."""
+        backtest, orders = self.plan.backtest, self.orders
+        if cost_bps is not None:
+            charged = backtest.fee_bps + backtest.slippage_bps
+            slippage = cost_bps * backtest.slippage_bps / charged if charged else 0
+            costs = {"fee_bps": cost_bps - slippage, "slippage_bps": slippage}
+            backtest = backtest.model_copy(update=costs)
+        if late:
+            orders = Orders(np.roll(orders.position, 1), np.roll(orders.entry, 1))
+            firsts = symbol_edges(self.bars)[:-1]
+            orders.position[firsts] = orders.entry[firsts] = 0
+        return backtest.run(self.bars, orders)
 
     @cached_property
     def forecasts(self) -> pl.DataFrame:

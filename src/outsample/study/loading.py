@@ -29,7 +29,10 @@ class _Loader(yaml.SafeLoader):
                 problem = f"'{key.value}' is given twice; keep one"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        mapping = super().construct_mapping(node, deep)
+        if isinstance(mapping.get("kind"), str):
+            mapping["kind"] = mapping["kind"].lower()
+        return mapping
 
     def construct_whole(self, node: yaml.ScalarNode) -> int | str:
         """The symbol 000001 is not octal, and the time 16:00 is not 960."""
@@ -70,7 +73,6 @@ def load_plan(
             f"{path} is not a study: it needs a line such as 'data: {{path: prices.csv}}'. "
             "To start from a price file, use 'outsample init FILE'."
         )
-    document.setdefault("name", path.stem)
     for section, key in {"data": "path", **dict.fromkeys(ORDER[3:7], "kind")}.items():
         if isinstance(document.get(section), str):
             document[section] = {key: document[section]}
@@ -82,7 +84,7 @@ def load_plan(
     for dotted, value in changes.items():
         set_option(document, dotted, value)
     # A heading with nothing under it means the defaults.
-    document = {key: value for key, value in document.items() if value is not None}
+    document = {"name": path.stem} | {k: v for k, v in document.items() if v is not None}
     try:
         return cls.model_validate(document, context={"folder": path.parent})
     except ValidationError as error:

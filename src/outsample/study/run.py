@@ -10,7 +10,8 @@ import polars as pl
 
 from outsample.core.errors import InputError
 from outsample.evidence.verdict import Verdict
-from outsample.study.summary import FORMAT
+
+FORMAT = 1
 
 
 @dataclass(frozen=True)

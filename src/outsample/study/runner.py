@@ -9,10 +9,12 @@ import polars as pl
 
 from outsample.data import Data, Market
 from outsample.models import Fitted, Learner
+from outsample.study.audit import audit_supplied
 from outsample.study.chain import Chain, run_chain
 from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
 from outsample.study.folds import FINAL, fit_model
 from outsample.study.judging import judge_chain
+from outsample.study.ledger import ledger_path
 from outsample.study.loading import to_yaml
 from outsample.study.progress import Progress
 from outsample.study.run import Run
@@ -33,16 +35,16 @@ def run_study(
     """`frame`, if given, stands in for the study's data and is kept in the run folder."""
     if out is not None:
         refuse_used(out)
-    with progress.stage("data"):
-        market = plan.data.load(frame, progress=progress.tell)
-    for note in market.notes:
-        log.info(note)
+    market = load_market(plan, frame, progress)
     chain = run_chain(plan, market, progress)
+    with progress.stage("audit"):
+        leaks = audit_supplied(plan, market)
     with progress.stage("final fit"):
         models = _models(chain)
     with progress.stage("evidence"):
-        summary = summarise(chain, market, judge_chain(chain))
-        tables = make_tables(chain)
+        verdict, search = judge_chain(chain, ledger_path(), leaks)
+        summary = summarise(chain, market, verdict, search)
+        tables = make_tables(chain) | {"marks": pl.DataFrame({"mark": search[0].marks})}
     summary["timings"] = progress.seconds
     with staging(out) as folder:
         with progress.stage("report"):
@@ -54,6 +56,14 @@ def run_study(
             run = Run(folder, summary)
             write_report(run, run.report)
         return Run.load(publish(folder, summary, out))
+
+
+def load_market(plan: Plan, frame: Any, progress: Progress) -> Market:
+    with progress.stage("data"):
+        market = plan.data.load(frame, progress=progress.tell)
+    for note in market.notes:
+        log.info("%s", note)
+    return market
 
 
 def _keep_bars(plan: Plan, market: Market, folder: Path) -> Plan:

@@ -1,14 +1,16 @@
 """The study file's schema."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
+from outsample.core.bars import COLUMNS
 from outsample.core.forecast import ForecastKind
 from outsample.core.step import Step
 from outsample.data import Data
-from outsample.features import Feature, Indicator, Outside, Returns
+from outsample.features import Columns, Feature, Indicator, Outside, Returns
 from outsample.labels import ForwardReturn, Label
 from outsample.models import Given, LightGBM, Model
 from outsample.splits import Split, WalkForward
@@ -70,6 +72,17 @@ class Plan(Step):
                 "Change the rule or the label."
             )
         return self
+
+    def supplied_columns(self, available: Iterable[str]) -> tuple[str, ...]:
+        """The columns of the user's file, other than prices and volume, that reach the forecast."""
+        names = []
+        for step in (*self.features, self.model):
+            if isinstance(step, Columns):
+                names += step.names
+            elif isinstance(step, Given | Indicator):
+                names.append(step.column)
+        supplied = {name.lower() for name in available} - {*COLUMNS, "vwap", "trades"}
+        return tuple(name for name in dict.fromkeys(names) if name.lower() in supplied)
 
     @property
     def forecast_kind(self) -> ForecastKind:

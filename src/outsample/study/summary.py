@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,12 +16,15 @@ from outsample.data import Market
 from outsample.evidence.scores import naive_forecast, score_forecasts
 from outsample.evidence.verdict import Verdict
 from outsample.study.chain import Chain
+from outsample.study.run import FORMAT
+from outsample.study.trial import Trial
 
-FORMAT = 1
 PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scikit-learn")
 
 
-def summarise(chain: Chain, market: Market, verdict: Verdict) -> dict[str, Any]:
+def summarise(
+    chain: Chain, market: Market, verdict: Verdict, search: Sequence[Trial]
+) -> dict[str, Any]:
     backtest = chain.plan.backtest
     return {
         "format": FORMAT,
@@ -29,7 +33,8 @@ def summarise(chain: Chain, market: Market, verdict: Verdict) -> dict[str, Any]:
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         "data": _describe_data(market),
         "verdict": asdict(verdict),
-        "trials": 1,
+        "trial": search[0].id,
+        "trials": len(search),
         "forecast": _score(chain),
         "backtest": chain.outcome.statistics
         | {"cost_bps": backtest.fee_bps + backtest.slippage_bps},

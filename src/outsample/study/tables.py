@@ -18,6 +18,7 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
     tables = {
         "bars": chain.bars.select("symbol", "time", *PRICES),
         "curves": _curves(chain),
+        "daily": chain.daily,
         "costs": _costs(chain),
         "forecast_bins": _forecast_bins(chain.forecasts),
         **_model_tables(chain.folds),
@@ -44,7 +45,7 @@ def _costs(chain: Chain) -> pl.DataFrame:
     highest = min(max(2 * charged, 1.5 * (statistics["break_even_bps"] or 0), 1), 1000)
     rows = []
     for cost in np.unique([*np.linspace(0, highest, 7).round(2), charged]).tolist():
-        result = chain.at_cost(cost).statistics
+        result = chain.rerun(cost_bps=cost).statistics
         rows.append({"cost_bps": cost} | {key: result[key] for key in ("total_return", "sharpe")})
     return pl.DataFrame(rows)
 

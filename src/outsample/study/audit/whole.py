@@ -1,0 +1,109 @@
+"""Auditing a study: what users supplied, on every run, or the whole chain."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from outsample.data import Market
+from outsample.features import Columns, Feature, Indicator, Python
+from outsample.models import Given
+from outsample.study.audit.features import audit_feature, step_name
+from outsample.study.audit.futures import other_futures
+from outsample.study.audit.leak import Leak, first_change
+from outsample.study.audit.screen import screen
+from outsample.study.chain import Chain, run_chain
+from outsample.study.folds import fold_dates
+from outsample.study.problem import feature_bars
+from outsample.study.progress import Progress
+from outsample.study.schema import Plan
+
+CUTS = (0.13, 0.37, 0.61, 0.89)  # shares of the tested span, away from the folds' edges
+
+
+def audit_supplied(plan: Plan, market: Market) -> list[Leak]:
+    """Audit `python` features, and screen them and every supplied column."""
+    bars = feature_bars(plan, market)
+    own = [feature for feature in plan.features if isinstance(feature, Python)]
+    leaks = [leak for feature in own if (leak := audit_feature(feature, bars, thorough=False))]
+    return leaks or _screened(plan, bars)
+
+
+def audit_study(plan: Plan, market: Market, progress: Progress, frame: Any = None) -> list[Leak]:
+    """Audit every step in order. Only the first that leaks is told, since later ones inherit it."""
+    bars = feature_bars(plan, market)
+    leaks = [
+        leak
+        for feature in progress.each("features", plan.features)
+        if (leak := audit_feature(feature, bars, thorough=True))
+    ]
+    return leaks or _screened(plan, bars) or _audit_chain(plan, market, progress, frame)
+
+
+def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
+    """This also catches a function that reads the future from somewhere other than its bars."""
+    supplied = plan.supplied_columns(bars.columns)
+    suspects: list[tuple[str, Feature]] = [
+        (step_name(feature), feature)
+        for feature in plan.features
+        if isinstance(feature, Columns | Python)
+        or (isinstance(feature, Indicator) and feature.column in supplied)
+    ]
+    if isinstance(model := plan.model, Given) and model.column in supplied:
+        suspects.append(("model 'given'", Columns(names=(model.column,), delay=model.delay)))
+    leaks = [screen(step, made.compute(bars), bars, plan.label.horizon) for step, made in suspects]
+    return [leak for leak in leaks if leak]
+
+
+def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> list[Leak]:
+    whole = run_chain(plan, market)
+    dates = None if isinstance(plan.model, Given) else fold_dates(plan, whole.problem)
+    tested = whole.bars["end"].unique().sort()
+    for share in progress.each("chain", CUTS):
+        cut: datetime = tested[int(share * len(tested))]
+        if leak := _audit_bars(plan, market, frame, cut):
+            return [leak]
+        before = _known_by(whole, cut)
+        for how, bars in other_futures(market.bars, cut):
+            after = _known_by(run_chain(plan, replace(market, bars=bars), dates=dates), cut)
+            for step, table in before.items():
+                if leak := first_change(step, table, after[step], how):
+                    return [leak]
+    return []
+
+
+def _audit_bars(plan: Plan, market: Market, frame: Any, cut: datetime) -> Leak | None:
+    """Read the data again only up to the cut, so that resampling and joins are audited too."""
+    again = plan.data.model_copy(update={"end": cut}).load(frame).bars
+    # The last bar before a cut may rightly be dropped as unfinished.
+    before = market.bars.join(again, ["symbol", "time"], "semi", maintain_order="left")
+    return first_change(
+        "the bars", before, again, f"the data after {cut:%Y-%m-%d %H:%M:%S} was cut off"
+    )
+
+
+def _known_by(chain: Chain, cut: datetime) -> dict[str, pl.DataFrame]:
+    """What each step had settled by the cut, in the order of the steps."""
+    plan, problem, keys = chain.plan, chain.problem, ["symbol", "time"]
+    past = problem.bars.filter(pl.col("end") <= cut).select(keys)
+    labels = problem.labels.filter(pl.col("known_at") <= cut).drop("end")
+    known = {f"label '{plan.label.kind}'": labels}
+    if plan.split.trains_on_future and not isinstance(plan.model, Given):
+        return known  # Its forecasts are meant to depend on later rows.
+    decisions = chain.bars.select(keys).with_columns(
+        position=chain.orders.position, entry=chain.orders.entry
+    )
+    # The account is closed at the last bar, so only what came before it is settled.
+    last = past.group_by("symbol").agg(last=pl.col("time").max())
+    trades = (
+        chain.outcome.trades.join(last, "symbol", maintain_order="left")
+        .filter(pl.col("exit_time") < pl.col("last").min(), pl.col("exit_reason") != "end")
+        .drop("last")
+        .rename({"exit_time": "time"})
+    )
+    return known | {
+        f"model '{plan.model.kind}'": chain.forecasts.join(past, keys, "semi").drop("label"),
+        f"rule '{plan.rule.kind}'": decisions.join(past, keys, "semi"),
+        "the backtest": trades,
+    }
