@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from pydantic import TypeAdapter, ValidationError
 
+from outsample import read_bars
 from outsample.core.errors import InputError
 from outsample.data import archives
 from outsample.data.origin import Origin
@@ -306,3 +307,9 @@ def test_futures_trades_agree_with_pandas(market_data):
     bars = read(file, every="5m", timezone="America/Chicago")
     assert bars["time"].to_list() == expected.index.to_list()
     np.testing.assert_array_equal(bars[list(expected)].to_numpy(), expected.to_numpy())
+
+
+def test_vwap_stays_harmonic_in_bars_made_by_session():
+    rows = [("BTCUSD_PERP", START + s, price, 1) for s, price in [(60, 100), (120, 300), (999, 1)]]
+    file = write("a.csv", rows, "symbol,time,price,size")
+    assert read_bars(file, every="5m", calendar="24/7")["vwap"][0] == pytest.approx(150)

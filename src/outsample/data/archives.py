@@ -1,7 +1,8 @@
 """A file's bytes, unpacked if it is gzip or zip."""
 
 import zlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from gzip import BadGzipFile
@@ -16,6 +17,7 @@ from outsample.data.origin import Origin
 FIRST_BLOCK = 1 << 20  # Small, because some readers want only the head.
 BLOCK = 8 << 20
 
+_AHEAD = 3
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _MOST_GROWTH = 200  # Market data packs about 5 to 1, and a bomb 1,000 to 1.
 _HARMLESS = 32 << 20
@@ -44,12 +46,12 @@ def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
         raise origin.refusal(f"cannot be read ({error.strerror}). Check the file.") from error
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, but a thread makes the next while this one is used."""
+def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """The same items, but a thread makes the next few while this one is used."""
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
+        coming = deque(thread.submit(next, items, None) for _ in range(_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
             yield item
 
 

@@ -33,7 +33,10 @@ class Rows(Origin):
         return Rows(self.name, self.notes, above=lambda row: self.above(kept.arg_true()[row]))
 
 
-@dataclass(frozen=True)
+Chunks = Iterator[tuple[pl.DataFrame, Rows]]
+
+
+@dataclass(frozen=True, eq=False)
 class Dump:
     file: Path
     origin: Origin
@@ -59,7 +62,7 @@ class Dump:
         decimal = decimal or decimal_mark(head[found["price"], found["size"]])
         return cls(file, origin, found, head[list(found.values())].clone(), decimal, symbol)
 
-    def chunks(self, names: Iterable[str] = TRADE_COLUMNS) -> Iterator[tuple[pl.DataFrame, Rows]]:
+    def chunks(self, names: Iterable[str] = TRADE_COLUMNS) -> Chunks:
         """Those of our columns that the file has, under its names for them."""
         theirs = [self.found[name] for name in names if name in self.found]
         numbers = [self.found[name] for name in ("price", "size") if self.found[name] in theirs]

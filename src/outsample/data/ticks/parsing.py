@@ -1,8 +1,11 @@
 """One file's rows become checked trades in the spool, a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -14,7 +17,7 @@ from outsample.data.archives import ahead
 from outsample.data.numbers import read_numbers
 from outsample.data.origin import Origin
 from outsample.data.ticks import stamps
-from outsample.data.ticks.dumps import Dump, distinct
+from outsample.data.ticks.dumps import Chunks, Dump, distinct
 from outsample.data.ticks.spool import TRADE, Spool, Trades
 
 LONGEST_GAP = 10 * YEAR
@@ -36,9 +39,14 @@ class Parser:
     counts: Counter[str] = field(default_factory=Counter)
     """Rows, by the sentence that says what was done with them."""
 
-    def add(self, dump: Dump) -> None:
+    def add(self, dumps: Sequence[Dump]) -> None:
+        with closing(ahead((dump, *chunk) for dump in dumps for chunk in dump.chunks())) as chunks:
+            for dump, own in groupby(chunks, itemgetter(0)):
+                self._add_file(dump, (chunk[1:] for chunk in own))
+
+    def _add_file(self, dump: Dump, chunks: Chunks) -> None:
         repeated_hours = []
-        for chunk, symbols, rows in self._wanted_rows(dump):
+        for chunk, symbols, rows in self._wanted_rows(dump, chunks):
             for symbol, trades, in_utc in self._trades(chunk, symbols, dump, rows):
                 run = self.spool.run(symbol, dump.origin)
                 run.follow(trades)
@@ -54,9 +62,11 @@ class Parser:
             times = stamps.from_repeated_hour(trades["time"], str(self.timezone), run.rises < 0)
             self.spool.add(run, _at(trades, times)[self._in_dates(times)])
 
-    def _wanted_rows(self, dump: Dump) -> Iterator[tuple[pl.DataFrame, pl.Series, Origin]]:
+    def _wanted_rows(
+        self, dump: Dump, chunks: Chunks
+    ) -> Iterator[tuple[pl.DataFrame, pl.Series, Origin]]:
         """Chunks of the wanted symbols alone, each with its column of symbols."""
-        for chunk, rows in ahead(dump.chunks()):
+        for chunk, rows in chunks:
             symbols = dump.symbols(chunk)
             present = distinct(symbols)
             self.present.update(filter(None, present))

@@ -65,8 +65,7 @@ def read_trades(
     with SpooledTemporaryFile(_IN_MEMORY) as store:
         parser = Parser(Spool(store), symbols, timezone, dayfirst, *_limits(start, end))
         try:
-            for dump in dumps:
-                parser.add(dump)
+            parser.add(dumps)
         except OSError as error:
             raise whole.refusal(
                 f"its trades do not fit in the temporary folder ({error.strerror}). Point TMPDIR "
