@@ -4,15 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from outsample.api import Study
+    from outsample.api import Study, compare
     from outsample.core.errors import InputError
     from outsample.data import read_bars
     from outsample.study.run import Run
 
-__all__ = ["InputError", "Run", "Study", "read_bars"]
+__all__ = ["InputError", "Run", "Study", "compare", "read_bars"]
 
 # Imported on first use, so that the command line starts at once.
-_HOMES = {"InputError": "core.errors", "Run": "study.run", "Study": "api", "read_bars": "data"}
+_HOMES = {
+    "InputError": "core.errors",
+    "Run": "study.run",
+    "Study": "api",
+    "compare": "api",
+    "read_bars": "data",
+}
 
 
 def __getattr__(name: str) -> Any:

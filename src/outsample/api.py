@@ -1,11 +1,14 @@
 """The front door in Python."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from outsample.report import write_report
+from outsample.report import write_comparison, write_report
 from outsample.study.audit import Leak, Nulls, audit_study, run_on_nulls
+from outsample.study.comparison import Comparison, compare_runs, page_path
+from outsample.study.ledger import ledger_path
 from outsample.study.loading import load_plan
 from outsample.study.progress import Listener, Progress
 from outsample.study.run import Run
@@ -49,3 +52,16 @@ class Study(Plan):
         """Rerun the study on copies of its data in which nothing can be foreseen."""
         steps = Progress(progress)
         return run_on_nulls(self, load_market(self, bars, steps), copies, steps)
+
+
+def compare(runs: Iterable[Run | str | Path], *, out: str | Path | None = None) -> Comparison:
+    """Set runs, or their folders, side by side on their common dates.
+
+    The page is written to `out`, by default a new `runs/compare-<timestamp>.html`.
+    """
+    given = [runs] if isinstance(runs, Run | str | Path) else runs
+    loaded = [run if isinstance(run, Run) else Run.load(run) for run in given]
+    comparison = compare_runs(loaded, ledger_path())
+    path = page_path(None if out is None else Path(out).expanduser())
+    write_comparison(comparison, path)
+    return replace(comparison, report=path)

@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from outsample import Study
-from outsample.report import write_report
+from outsample import Study, compare
+from outsample.report import write_comparison, write_report
 
 LAPTOP, PHONE = 1280, 390
 SIMULATED = {"source": {"kind": "simulated", "periods": 1000, "symbols": 3}}
@@ -34,9 +34,9 @@ def read(browser):
     context = browser.new_context(offline=True, timezone_id="Asia/Tokyo")
     faults = []
 
-    def read(run, width=LAPTOP):
+    def read(run, width=LAPTOP, write=write_report):
         path = Path("page.html").absolute()
-        write_report(run, path)
+        write(run, path)
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
         page.on("console", lambda message: faults.append(message.text))
@@ -175,3 +175,29 @@ def test_a_million_bars_make_a_small_file_that_keeps_the_peaks(run, symbols, per
     assert path.stat().st_size < 10_000_000
     assert (min(equity["y"]), max(equity["y"])) == (price.min(), price.max())
     assert ("most traded of 500 symbols" in page) == (symbols == 500)
+
+
+def test_a_leak_shows_no_evidence_for_itself(read, run):
+    verdict = run.summary["verdict"] | {"result": "leak", "p_value": None}
+    page = read(altered(run, summary=run.summary | {"verdict": verdict, "trials": 12}))
+    assert "Evidence" not in page.locator("h2").all_inner_texts()
+    assert "can be believed" in page.inner_text(".headline")
+    assert "12 trials" in page.inner_text("header")
+
+
+def test_a_score_with_no_title_goes_by_its_key(run):
+    forecast = run.summary["forecast"] | {"scores": {"novel": {"model": 1.0, "baseline": None}}}
+    write_report(altered(run, summary=run.summary | {"forecast": forecast}), Path("page.html"))
+    assert "<td>novel</td>" in Path("page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
+def test_a_comparison_draws_each_run_and_keeps_names_as_text(read, run, width):
+    other = Study(name=MARKUP, data=SIMULATED, model={"kind": "linear"}).run()
+    comparison = compare([run, other])
+    page = read(comparison, width, write_comparison)
+    assert page.locator("b").count() == 0
+    assert MARKUP in page.locator("td").all_inner_texts()
+    assert MARKUP in page.locator(".legendtext").all_text_contents()
+    ends = [curve["y"][-1] for curve in drawn(page, "Profit").values()]
+    assert sorted(ends) == pytest.approx(sorted(comparison.table["total_return"]))

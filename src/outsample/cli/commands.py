@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from outsample.cli.comparing import print_comparison
 from outsample.cli.terminal import print_audit, print_run, progress_bar
 from outsample.core.errors import InputError
 
@@ -70,9 +71,7 @@ def audit(
     changes: Changes = None,
     nulls: Annotated[
         int,
-        Option(
-            min=0, max=100_000, metavar="N", help="Also run on N copies with no predictability."
-        ),
+        Option(min=0, max=100_000, metavar="N", help="Also run on N unpredictable copies."),
     ] = 0,
 ) -> None:
     """Test the whole chain for look-ahead."""
@@ -83,6 +82,23 @@ def audit(
     print_audit(leaks, copies)
     if leaks:
         raise typer.Exit(LEAK_FOUND)
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Two or more run folders.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The page to write. [default: runs/compare-TIMESTAMP.html]"),
+    ] = None,
+) -> None:
+    """Set runs side by side, corrected for how many were tried."""
+    from outsample import api
+
+    # A shell's runs/* also names the ledger and the pages of earlier comparisons.
+    ours = ("ledger.sqlite*", "compare-*.html")
+    folders = [run for run in runs if not (run.is_file() and any(map(run.match, ours)))]
+    print_comparison(api.compare(folders, out=out))
 
 
 @app.command()

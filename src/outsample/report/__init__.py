@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from outsample.report.comparison import write_comparison
 from outsample.report.page import write_page
 from outsample.report.sections import SECTIONS
 from outsample.report.sections.verdict import headline
 from outsample.study.run import Run
 
-__all__ = ["write_report"]
+__all__ = ["write_comparison", "write_report"]
 
 
 def write_report(run: Run, path: Path) -> None:

@@ -2,7 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from outsample.report.formats import Format
 
 # A Plotly figure, or a part of one, as plain JSON.
 Spec = dict[str, Any]
@@ -25,6 +29,12 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     kind: ClassVar[str] = "table"
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, columns: Sequence[tuple[str, str, Format]]) -> Self:
+        """From each column's key, heading and format."""
+        rows = [[show(row[key]) for key, _, show in columns] for row in frame.to_dicts()]
+        return cls([heading for _, heading, _ in columns], rows)
 
 
 @dataclass(frozen=True)

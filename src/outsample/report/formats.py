@@ -4,9 +4,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+import polars as pl
+
 Format = Callable[[Any], str]
 
 MISSING = "\N{EN DASH}"
+LONGEST_LABEL = 24
 
 
 def _format(spec: str, unit: str = "") -> Format:
@@ -21,6 +24,7 @@ def _format(spec: str, unit: str = "") -> Format:
 count = _format("z,.0f")
 decimal = _format("z,.2f")
 correlation = _format("z.3f")
+p_value = _format(".4f")
 precise = _format("z#.4g")
 share = _format("z,.1%")
 gain = _format("+z,.1%")
@@ -43,6 +47,13 @@ def days(value: float | None) -> str:
 def date(value: datetime | str | None) -> str:
     """The day of a time, or of its ISO text."""
     return MISSING if value is None else str(value)[:10]
+
+
+def clipped(column: str) -> pl.Expr:
+    """Names short enough for a chart. The middle goes, since names often differ at the end."""
+    name, half = pl.col(column), LONGEST_LABEL // 2
+    short = name.str.head(half) + "…" + name.str.tail(half - 1)
+    return pl.when(name.str.len_chars() > LONGEST_LABEL).then(short).otherwise(name)
 
 
 def symbols(names: list[str]) -> str:

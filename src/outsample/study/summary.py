@@ -13,11 +13,12 @@ import polars as pl
 
 from outsample.core.bars import floats
 from outsample.data import Market
-from outsample.evidence.scores import naive_forecast, score_forecasts
+from outsample.evidence.scores import score_forecasts
 from outsample.evidence.verdict import Verdict
 from outsample.study.chain import Chain
 from outsample.study.run import FORMAT
 from outsample.study.trial import Trial
+from outsample.study.weighing import scored_forecasts, weigh
 
 PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scikit-learn")
 
@@ -25,7 +26,7 @@ PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scik
 def summarise(
     chain: Chain, market: Market, verdict: Verdict, search: Sequence[Trial]
 ) -> dict[str, Any]:
-    backtest = chain.plan.backtest
+    backtest, scored = chain.plan.backtest, scored_forecasts(chain)
     return {
         "format": FORMAT,
         "name": chain.plan.name,
@@ -35,7 +36,8 @@ def summarise(
         "verdict": asdict(verdict),
         "trial": search[0].id,
         "trials": len(search),
-        "forecast": _score(chain),
+        "evidence": weigh(chain, scored, search),
+        "forecast": _score(chain, scored),
         "backtest": chain.outcome.statistics
         | {"cost_bps": backtest.fee_bps + backtest.slippage_bps},
     }
@@ -66,11 +68,7 @@ def _describe_data(market: Market) -> dict[str, Any]:
     }
 
 
-def _score(chain: Chain) -> dict[str, Any]:
-    kind, labels = chain.plan.forecast_kind, chain.problem.samples.all_labels
-    naive = {fold.number: naive_forecast(kind, labels[fold.fit.train]) for fold in chain.folds}
-    scored = chain.forecasts.drop_nulls("label").select(
-        "label", "forecast", naive=pl.col("fold").replace_strict(naive, return_dtype=pl.Float64)
-    )
-    scores = score_forecasts(kind, *map(floats, scored))
+def _score(chain: Chain, scored: pl.DataFrame) -> dict[str, Any]:
+    kind = chain.plan.forecast_kind
+    scores = score_forecasts(kind, *map(floats, scored.select("label", "forecast", "naive")))
     return {"kind": kind, "rows": scored.height, "scores": scores}

@@ -1,6 +1,7 @@
 """The named tables of a run, which hold every figure that the report draws."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from outsample.study.chain import Chain
 from outsample.study.folds import Tested
 
 BINS = 10
+BLOCKS = 5
 
 
 def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
@@ -26,6 +28,8 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
     if chain.folds[0].fit.model is not None:
         tables["folds"] = pl.DataFrame([_fold_result(chain, fold) for fold in chain.folds])
         tables["timeline"] = _timeline(chain)
+    else:
+        tables["blocks"] = pl.DataFrame([_fold_result(chain, block) for block in _blocks(chain)])
     return {name: table for name, table in tables.items() if table.height}
 
 
@@ -68,6 +72,17 @@ def _model_tables(folds: list[Tested]) -> dict[str, pl.DataFrame]:
         for name, table in (fold.fit.model.tables() if fold.fit.model else {}).items():
             parts[name].append(table.select(pl.lit(fold.number).alias("fold"), pl.all()))
     return {name: pl.concat(tables) for name, tables in parts.items()}
+
+
+def _blocks(chain: Chain) -> list[Tested]:
+    """A supplied forecast's one fold, cut into blocks with equally many bar times."""
+    whole = chain.folds[0]
+    moments, moment = np.unique(chain.problem.spans.start[whole.rows], return_inverse=True)
+    block = moment * min(BLOCKS, len(moments)) // len(moments) + 1
+    return [
+        replace(whole, number=n, rows=whole.rows[block == n], forecast=whole.forecast[block == n])
+        for n in range(1, block.max() + 1)
+    ]
 
 
 def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 
 from outsample.report.blocks import Section
-from outsample.report.sections import forecasts, record, results, trades
+from outsample.report.sections import evidence, forecasts, record, results, trades
 from outsample.study.run import Run
 
 SECTIONS: list[Callable[[Run], Section | None]] = [
     results.equity,
     trades.candles,
     results.drawdown,
+    evidence.evidence,
     results.statistics,
     results.folds,
+    results.blocks,
     results.costs,
     forecasts.scores,
     forecasts.bins,

@@ -9,7 +9,6 @@ from outsample.study.run import Run
 
 MOST_FEATURES = 12
 MOST_LOSS_CURVES = 7
-LONGEST_LABEL = 24
 
 SCORES: dict[str, tuple[str, str, Format]] = {
     "rmse": ("Root mean squared error", "lower", formats.precise),
@@ -33,7 +32,7 @@ def scores(run: Run) -> Section | None:
     forecast = run.summary["forecast"]
     rows = []
     for key, score in forecast["scores"].items():
-        name, better, show = SCORES[key]
+        name, better, show = SCORES.get(key, (key, formats.MISSING, formats.precise))
         rows.append([name, show(score["model"]), show(score["baseline"]), better])
     if not rows:
         return None
@@ -77,16 +76,11 @@ def importance(run: Run) -> Section | None:
     features = shares.group_by("feature").agg(
         pl.col("importance").sum() / shares["fold"].n_unique()
     )
-    name = pl.col("feature")
     top = (
         features.sort("importance", "feature", descending=[True, False])
         .head(MOST_FEATURES)
         .with_row_index("rank")
-        .with_columns(
-            label=pl.when(name.str.len_chars() > LONGEST_LABEL)
-            .then(name.str.head(LONGEST_LABEL - 1) + "…")
-            .otherwise(name)
-        )
+        .with_columns(label=formats.clipped("feature"))
     )
     bars = plots.trace(
         "bar",

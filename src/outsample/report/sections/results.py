@@ -49,6 +49,7 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
         ("ruined", "Ruined", lambda ruined: "Yes" if ruined else "No"),
     ],
 }
+PERIODS_GUIDE = "A real edge shows in most test periods, while luck tends to come from one."
 FOLD_COLUMNS: list[tuple[str, str, Format]] = [
     ("fold", "Fold", formats.count),
     ("total_return", "Return", formats.gain),
@@ -107,6 +108,8 @@ def statistics(run: Run) -> Section:
         for title, rows in STATISTICS.items()
     }
     guide = "All are out of sample and after costs, and a dash marks one that is undefined."
+    if run.summary["verdict"]["result"] == "leak":
+        guide = "This study sees the future, so these are not out of sample and cannot be believed."
     return Section("Statistics", guide, [Facts(groups)])
 
 
@@ -114,12 +117,18 @@ def folds(run: Run) -> Section | None:
     """Each test period on its own."""
     if (results := run.table("folds")) is None or results.height < 2:
         return None
-    table = Table(
-        [name for _, name, _ in FOLD_COLUMNS],
-        [[show(row[key]) for key, _, show in FOLD_COLUMNS] for row in results.to_dicts()],
-    )
-    guide = "A real edge shows in most test periods, while luck tends to come from one."
-    return Section("Results by fold", guide, [table])
+    return Section("Results by fold", PERIODS_GUIDE, [Table.of(results, FOLD_COLUMNS)])
+
+
+def blocks(run: Run) -> Section | None:
+    """Equal blocks of time, for a supplied forecast, which has no folds."""
+    if (results := run.table("blocks")) is None or results.height < 2:
+        return None
+    columns = [
+        ("fold", "Block", formats.count),
+        *(c for c in FOLD_COLUMNS[1:] if c[0] != "train_rows"),
+    ]
+    return Section("Results by block of time", PERIODS_GUIDE, [Table.of(results, columns)])
 
 
 def costs(run: Run) -> Section | None:

@@ -1,5 +1,6 @@
 """The top of the report: whether there is an edge, how sure that is, and why."""
 
+from outsample.evidence.remarks import TRAILS
 from outsample.evidence.verdict import LEVEL
 from outsample.report import formats
 from outsample.report.blocks import Headline
@@ -19,13 +20,15 @@ def headline(run: Run) -> Headline:
     verdict, backtest = summary["verdict"], summary["backtest"]
     answer, tone = ANSWERS[verdict["result"]]
     span = f"{formats.date(backtest['start'])} to {formats.date(backtest['end'])}"
+    trials = f"{summary['trials']:,} trial{'s' * (summary['trials'] > 1)}"
+    trails = TRAILS in summary["evidence"]["remarks"] and verdict["result"] != "leak"
     return Headline(
         name=summary["name"],
-        scope=f"{formats.symbols(summary['data']['symbols'])} · tested from {span}",
+        scope=f"{formats.symbols(summary['data']['symbols'])} · tested from {span} · {trials}",
         answer=answer,
         tone=tone,
         certainty=_certainty(verdict["result"], verdict["p_value"]),
-        reasons=verdict["reasons"],
+        reasons=[*verdict["reasons"], TRAILS] if trails else verdict["reasons"],
         figures=[
             ("Net return", formats.gain(backtest["total_return"])),
             ("Buy and hold", formats.gain(backtest["buy_and_hold_return"])),

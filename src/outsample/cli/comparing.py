@@ -1,0 +1,30 @@
+"""The table that `compare` prints."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from outsample.cli.terminal import print_reasons, printable
+
+if TYPE_CHECKING:
+    from outsample.study.comparison import Comparison
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    from outsample.report.comparison import findings, runs_table
+
+    table = runs_table(comparison)
+    rows = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    typer.echo(f"Common dates: {comparison.start} to {comparison.end}\n")
+    for name, *figures in rows:
+        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    typer.echo()
+    print_reasons(findings(comparison))
+    typer.echo(f"\nReport: {printable(str(comparison.report))}")
+
+
+def _plain(cell: str) -> str:
+    """One line, with signs that any terminal shows and any program reads."""
+    signs = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+    return printable(" ".join(cell.split())).translate(signs)

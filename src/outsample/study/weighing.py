@@ -1,0 +1,110 @@
+"""Gathering the evidence that stands beside the verdict."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import sqrt
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Ints
+from outsample.core.bars import DAY, change, floats
+from outsample.evidence import remarks
+from outsample.evidence.accuracy import Accuracy, diebold_mariano
+from outsample.evidence.scores import correlation, naive_forecast
+from outsample.evidence.sharpe import Sharpe, interval, luckiest
+from outsample.study.chain import Chain
+from outsample.study.trial import Trial
+from outsample.trading.clock import yearly_rate
+
+SHARPE_FIGURES = (
+    "sharpe",
+    "sharpe_low",
+    "sharpe_high",
+    "probabilistic_sharpe",
+    "sharpe_of_luck",
+    "deflated_sharpe",
+    "days_needed",
+)
+
+
+def weigh(chain: Chain, scored: pl.DataFrame, search: Sequence[Trial]) -> dict[str, Any]:
+    """`scored` comes from `scored_forecasts`, and `search` has this study's trial first."""
+    accuracy, echo, said = None, None, []
+    # A position is a choice and not an estimate, so it has no error to compare.
+    if chain.plan.forecast_kind != "position" and scored.height:
+        accuracy, echo = _accuracy(chain, scored), _echo(chain, scored)
+        said = remarks.on_forecast(accuracy, echo)
+    late = chain.rerun(late=True).statistics["total_return"]
+    return {
+        "days_per_year": days_per_year(search[0].days),
+        **_sharpe_figures(search),
+        "late_return": late,
+        "diebold_mariano": asdict(accuracy) if accuracy else None,
+        "last_move_correlation": echo,
+        "remarks": said + remarks.on_delay(chain.outcome.statistics["total_return"], late),
+    }
+
+
+def scored_forecasts(chain: Chain) -> pl.DataFrame:
+    """The forecasts whose label is known, each beside its fold's `naive` one."""
+    kind, labels = chain.plan.forecast_kind, chain.problem.samples.all_labels
+    naive = {fold.number: naive_forecast(kind, labels[fold.fit.train]) for fold in chain.folds}
+    return chain.forecasts.drop_nulls("label").with_columns(
+        naive=pl.col("fold").replace_strict(naive, return_dtype=pl.Float64)
+    )
+
+
+def days_per_year(days: Ints) -> float:
+    """How many such days the market has in a year."""
+    times = days.astype(np.int64) * DAY
+    return yearly_rate(times, int(times[-1]) + DAY)
+
+
+def annual_sharpe(trial: Trial) -> float | None:
+    sharpe = Sharpe.of(trial.net)
+    return sharpe.ratio * sqrt(days_per_year(trial.days)) if sharpe else None
+
+
+def _sharpe_figures(search: Sequence[Trial]) -> dict[str, float | None]:
+    trial = search[0]
+    if (sharpe := Sharpe.of(trial.net)) is None:
+        return dict.fromkeys(SHARPE_FIGURES)
+    yearly = sqrt(days_per_year(trial.days))
+    # A leak counts as a try, but its ratio says nothing about the spread of luck.
+    honest = (annual_sharpe(other) for other in search if not other.leaked)
+    ratios = [ratio for ratio in honest if ratio is not None]
+    luck = luckiest(len(search), float(np.var(ratios, ddof=1)) if len(ratios) > 1 else 0)
+    low, high = interval(trial.net)
+    figures = (
+        sharpe.ratio * yearly,
+        low * yearly,
+        high * yearly,
+        sharpe.probability_above(),
+        luck,
+        sharpe.probability_above(luck / yearly),
+        sharpe.periods_needed(),
+    )
+    return dict(zip(SHARPE_FIGURES, figures, strict=True))
+
+
+def _accuracy(chain: Chain, scored: pl.DataFrame) -> Accuracy | None:
+    """Symbols are averaged at each time, since they may all be the same bet."""
+    label = pl.col("label")
+    outcome = (label > 0).cast(pl.Float64) if chain.plan.forecast_kind == "probability" else label
+    advantage = (outcome - pl.col("naive")) ** 2 - (outcome - pl.col("forecast")) ** 2
+    by_time = scored.group_by("time").agg(advantage=advantage.mean()).sort("time")
+    return diebold_mariano(floats(by_time["advantage"]), chain.plan.label.horizon)
+
+
+def _echo(chain: Chain, scored: pl.DataFrame) -> float | None:
+    """The forecast's correlation with the move over the last bar or horizon, whichever is more."""
+    close, found = pl.col("close"), []
+    for bars in {1, chain.plan.label.horizon}:
+        moves = chain.problem.bars.select(
+            "symbol", "time", move=change(close.shift(bars), close).over("symbol")
+        )
+        pairs = scored.join(moves.drop_nulls(), on=["symbol", "time"], maintain_order="left")
+        found.append(correlation(floats(pairs["forecast"]), floats(pairs["move"])))
+    return max((value for value in found if value is not None), default=None)
