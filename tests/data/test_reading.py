@@ -229,7 +229,7 @@ def test_a_cut_off_gzip_is_refused():
         read_bars("x.csv.gz")
 
 
-def test_close_stamped_sessions_are_refused_and_open_stamped_ones_read():
+def test_close_stamped_sessions_give_the_same_bars_as_open_stamped_ones():
     def sessions(first):
         return stamped(
             *(
@@ -240,8 +240,7 @@ def test_close_stamped_sessions_are_refused_and_open_stamped_ones_read():
         )
 
     assert read_bars(sessions(30)).height == 3 * 78
-    with pytest.raises(InputError, match="stamped by their close"):
-        read_bars(sessions(35))
+    assert read_bars(sessions(35))["time"].equals(read_bars(sessions(30))["time"])
 
 
 def test_files_are_symbols_unless_one_name_is_given():
@@ -311,9 +310,3 @@ def test_two_real_files_of_one_market_agree(market_data):
         read_bars(market_data / "eth/binance*", **options),
         read_bars(market_data / "multi_asset/binance_14pairs*", **options),
     )
-
-
-@pytest.mark.parametrize("name", ["btc/bitmex_XBTUSD_1m_2020*", "cn_futures/IF_main_5m*"])
-def test_real_close_stamped_files_are_refused(market_data, name):
-    with pytest.raises(InputError, match="stamped by their close"):
-        read_bars(market_data / name)

@@ -57,7 +57,8 @@ class Dialect:
             raise origin.refusal("is empty. Give a file with at least two bars.")
         if re.match(r"(?i)\s*<(!doctype|html|\?xml)", "".join(lines)):
             raise origin.refusal("is a web page or XML. Download the table again, as CSV.")
-        splits = {mark: [_cells(line, mark) for line in lines] for mark in _SEPARATORS}
+        marks = [mark for mark in _SEPARATORS if mark == "," or mark in "".join(lines)]
+        splits = {mark: [_cells(line, mark) for line in lines] for mark in marks}
         separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
         layout = find_layout(splits[separator])
         newline = b"\n" if any(line.endswith(b"\n") for line in raw[:-1] or raw) else b"\r"
@@ -65,15 +66,17 @@ class Dialect:
 
     def pieces(self, blocks: Iterable[bytes], origin: Origin) -> Iterator[bytes]:
         """The data in runs of whole lines, without what lies above and below."""
-        held, skip = b"", self.offset
+        held, last_block, skip = b"", b"", self.offset
         for block in blocks:
-            cut = held.rfind(self.newline) + 1
-            if cut and (b'"' not in held or held.count(b'"', 0, cut) % 2 == 0):
-                yield held[:cut]
-                held = held[cut:]
-            elif len(held) > _LONGEST_LINE * 4:
+            cut = last_block.rfind(self.newline) + 1
+            piece = held + memoryview(last_block)[:cut]  # The only copy.
+            if cut and (b'"' not in piece or piece.count(b'"') % 2 == 0):
+                yield piece
+                held = last_block[cut:]
+            elif len(held := held + last_block) > _LONGEST_LINE * 4:
                 raise origin.refusal("has a line or a quote that never ends. Mend the file.")
-            held, skip = held + block[skip:], 0
+            last_block, skip = block[skip:], 0
+        held += last_block
         end = len(held)
         while end:
             start = held.rfind(self.newline, 0, end - 1) + 1
@@ -101,7 +104,7 @@ class Dialect:
             schema=schema,
             separator=self.separator,
             eol_char=self.newline.decode(),
-            encoding="utf8-lossy",
+            encoding="utf8" if piece.isascii() else "utf8-lossy",
             missing_columns="insert",
             raise_if_empty=False,
         )

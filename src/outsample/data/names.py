@@ -3,8 +3,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(4096)
 def key(header: str) -> str:
     """A header without its case, accents, punctuation and bracketed unit."""
     plain = unicodedata.normalize("NFKD", header).casefold().replace("ı", "i")
@@ -79,7 +81,7 @@ _KNOWN = {alias for aliases in ALIASES.values() for alias in aliases} - {""}
 
 
 def is_known(header: str) -> bool:
-    return key(header) in _KNOWN
+    return not header[:1].isdigit() and key(header) in _KNOWN  # Most cells are data.
 
 
 def distinct(headers: list[str]) -> list[str]:

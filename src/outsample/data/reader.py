@@ -64,6 +64,7 @@ def _of_trades(files: Sequence[Path], options: Reading, whole: Origin) -> Market
         symbols=options.symbols,
         timezone=options.zone,
         dayfirst=options.dayfirst,
+        decimal=options.decimal,
         columns=options.columns,
         inverse=options.inverse,
         start=options.start,

@@ -4,6 +4,8 @@ import numpy as np
 
 from outsample.core.arrays import Floats
 
+RARE = 2.5  # standard errors: the tail in which trials are told apart
+
 
 def p_values(returns: Floats, days: int) -> Floats:
     """For each column, how often luck alone gives the best of all columns so good a result.
@@ -25,9 +27,21 @@ def p_values(returns: Floats, days: int) -> Floats:
     varies = error > 1e-12
     error[~varies] = np.inf
     # The error is itself an estimate, which matters on a short record: t becomes its normal score.
-    score = -ndtri(stdtr(freedom, -totals / error))
-    best = np.sort((luck / error).max(axis=1))
-    beaten = len(best) - np.searchsorted(best, score)
-    # Short blocks of few days understate luck's spread, so the plain t-test is a floor.
     alone = stdtr(freedom, -totals / error)
-    return np.where(varies, np.maximum((beaten + 1) / (len(best) + 1), alone), 1.0)
+    scores = luck / error
+    best = np.sort(scores.max(axis=1))
+    beaten = len(best) - np.searchsorted(best, -ndtri(alone))
+    # Short blocks of few days understate luck's spread, so the plain t-test is a floor.
+    corrected = np.maximum((beaten + 1) / (len(best) + 1), alone)
+    return np.where(varies, np.minimum(corrected * _looks(scores[:, varies]), 1), 1.0)
+
+
+def _looks(scores: Floats) -> float:
+    """The price of seeing a verdict after every trial, and stopping at the first good one.
+
+    Each verdict allows only for the trials up to its own, so over k independent trials their
+    chances of a false edge add up to about 1 + ln k times that of one. Near copies count as one.
+    """
+    lucky = scores > RARE
+    independent = lucky.any(axis=1).mean() / lucky.mean() if lucky.any() else 1
+    return float(1 + np.log(independent))

@@ -16,6 +16,8 @@ from outsample.models.base import Learner, importance_table
 if TYPE_CHECKING:
     from lightgbm import Booster
 
+THREADS_PAY = 1_000_000  # cells of features
+
 
 class LightGBM(Learner):
     """LightGBM, with small trees for noisy labels, stopped early on the validation tail."""
@@ -46,11 +48,12 @@ class LightGBM(Learner):
             "bagging_freq": 1,
             "seed": seed,
             "verbosity": -1,
+            "num_threads": _threads(train),
             # Together these make the trees the same for any number of threads.
             "deterministic": True,
             "force_col_wise": True,
         }
-        data = lightgbm.Dataset(train.features, train.labels)
+        data = lightgbm.Dataset(train.features, train.labels, params=params)
         history: dict[str, Any] = {}
         watch: dict[str, Any] = {}
         if validation is not None:
@@ -64,6 +67,11 @@ class LightGBM(Learner):
         return Trees(train.names, booster, losses)
 
 
+def _threads(samples: Samples) -> int:
+    """Threads gain nothing on small data, and wait on each other badly on a busy machine."""
+    return 0 if len(samples) * len(samples.names) > THREADS_PAY else 1
+
+
 @dataclass(frozen=True)
 class Trees:
     names: tuple[str, ...]
@@ -71,7 +79,7 @@ class Trees:
     losses: list[float]
 
     def forecast(self, samples: Samples) -> Floats:
-        return np.asarray(self.booster.predict(samples.features))
+        return np.asarray(self.booster.predict(samples.features, num_threads=_threads(samples)))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         losses = pl.DataFrame({"loss": self.losses}, schema={"loss": pl.Float64})

@@ -26,7 +26,7 @@ BOUNCE = (
 def judge_chain(
     chain: Chain, ledger: Path, leaks: Sequence[Leak] = ()
 ) -> tuple[Verdict, list[Trial]]:
-    """Record the study as a trial. Gives the verdict, and the whole search with this trial first."""
+    """Record the study as a trial. Gives the verdict, and all trials with this one first."""
     trial = Trial.of(chain, leaked=bool(leaks))
     record(trial, ledger)
     search = search_of([trial], ledger)

@@ -75,7 +75,7 @@ class Plan(Step):
 
     def supplied_columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """The columns of the user's file, other than prices and volume, that reach the forecast."""
-        names = []
+        names: list[str] = []
         for step in (*self.features, self.model):
             if isinstance(step, Columns):
                 names += step.names

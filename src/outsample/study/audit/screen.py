@@ -13,7 +13,8 @@ MOST_ROWS = 20_000
 FEWEST_PERIODS = 8
 # A rank correlation of 0.5 with the next day's return would be a Sharpe ratio of about 7.
 BEYOND_MARKETS = 0.5
-ERRORS = 3
+# On a short sample it must also lie this many standard errors above a merely superb forecast.
+SUPERB, ERRORS = 0.3, 4
 
 
 def screen(step: str, columns: pl.DataFrame, bars: pl.DataFrame, horizon: int) -> Leak | None:
@@ -44,7 +45,7 @@ def screen(step: str, columns: pl.DataFrame, bars: pl.DataFrame, horizon: int) -
                 if (strength := _strength(view, future)) > limit:
                     rows = np.flatnonzero(~np.isnan(view + future))
                     periods = len(np.unique(moments[rows] * stride // ahead))
-                    if _surely_above(strength, limit, periods):
+                    if _surely_above(strength, limit - BEYOND_MARKETS + SUPERB, periods):
                         findings.append((strength, ahead, int(rows[moments[rows].argmin()])))
         if findings:
             strength, ahead, row = max(findings)

@@ -78,9 +78,7 @@ def _audit_bars(plan: Plan, market: Market, frame: Any, cut: datetime) -> Leak |
     again = plan.data.model_copy(update={"end": cut}).load(frame).bars
     # The last bar before a cut may rightly be dropped as unfinished.
     before = market.bars.join(again, ["symbol", "time"], "semi", maintain_order="left")
-    return first_change(
-        "the bars", before, again, f"the data after {cut:%Y-%m-%d %H:%M:%S} was cut off"
-    )
+    return first_change("the bars", before, again, f"the data after {cut:%F %T} was cut off")
 
 
 def _known_by(chain: Chain, cut: datetime) -> dict[str, pl.DataFrame]:
