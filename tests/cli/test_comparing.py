@@ -80,6 +80,7 @@ def test_the_command_takes_a_glob_and_prints_names_as_text(outsample):
         ("early late", "no test dates in common"),
         ("early runs", "runs is not a finished run"),
         ("early whole --out early/report.html", "part of a run"),
+        ("early whole --out runs/ledger.sqlite", "no page"),
     ],
 )
 def test_bad_input(outsample, line, cause):

@@ -19,3 +19,8 @@ from outsample.report import formats
 )
 def test_values_are_shown_in_a_readers_units(show, value, shown):
     assert show(value) == shown
+
+
+def test_extreme_figures_stay_short_and_true():
+    assert formats.gain(4.2e12) == "+4.2e+14%"
+    assert formats.p_value(1e-9) == "< 0.0001"

@@ -182,7 +182,7 @@ def test_a_leak_shows_no_evidence_for_itself(read, run):
     page = read(altered(run, summary=run.summary | {"verdict": verdict, "trials": 12}))
     assert "Evidence" not in page.locator("h2").all_inner_texts()
     assert "can be believed" in page.inner_text(".headline")
-    assert "12 trials" in page.inner_text("header")
+    assert "12\N{NO-BREAK SPACE}trials" in page.inner_text("header")
 
 
 def test_a_score_with_no_title_goes_by_its_key(run):

@@ -48,9 +48,9 @@ def findings(comparison: Comparison) -> list[str]:
         )
     else:
         lines.append(
-            f"The probability of backtest overfitting is {comparison.pbo:.1%}: so often the best "
-            "of these runs on half of the dates is no better than their median on the other half. "
-            "Picking at random gives about 50%."
+            f"The probability of backtest overfitting is {comparison.pbo:.1%}. That is how often "
+            "the best of these runs on half of the dates is no better than their median on the "
+            "other half. Noise averages 50% or a little more."
         )
     if leaked := comparison.table.filter(result="leak")["run"].to_list():
         names = ", ".join(f"'{name}'" for name in leaked)
@@ -70,7 +70,7 @@ def _headline(comparison: Comparison) -> Headline:
         ]
     return Headline(
         name="Comparison",
-        scope=f"{table.height:,} runs · common dates from {comparison.start} to {comparison.end}",
+        scope=f"Common dates: {comparison.start} to {comparison.end}",
         answer=answer,
         tone=tone,
         certainty=f"An edge needs a corrected p-value of {LEVEL} or less.",
@@ -78,7 +78,7 @@ def _headline(comparison: Comparison) -> Headline:
         figures=[
             ("Runs", formats.count(table.height)),
             ("Trials counted", formats.count(comparison.trials)),
-            ("Overfitting (PBO)", formats.share(comparison.pbo)),
+            ("Overfitting", formats.share(comparison.pbo)),
             ("Lowest p-value", formats.p_value(judged["p_value"].min())),
             ("Best return", formats.gain(honest["total_return"].max())),
             ("Best Sharpe", formats.decimal(honest["sharpe"].max())),

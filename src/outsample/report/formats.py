@@ -24,14 +24,23 @@ def _format(spec: str, unit: str = "") -> Format:
 count = _format("z,.0f")
 decimal = _format("z,.2f")
 correlation = _format("z.3f")
-p_value = _format(".4f")
 precise = _format("z#.4g")
 share = _format("z,.1%")
-gain = _format("+z,.1%")
 small_gain = _format("+z,.2%")
 basis_points = _format("z,.1f", " bp")
 seconds = _format(",.2f", " s")
 multiple = _format(",.1f", "\N{MULTIPLICATION SIGN}")
+
+
+def gain(value: Any) -> str:
+    """A return. A leak can compound to one with too many digits to show."""
+    if value is not None and value >= 1e5:
+        return f"{100 * value:+.1e}%"
+    return _format("+z,.1%")(value)
+
+
+def p_value(value: Any) -> str:
+    return "< 0.0001" if value is not None and value < 1e-4 else _format(".4f")(value)
 
 
 def days(value: float | None) -> str:

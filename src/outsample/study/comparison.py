@@ -70,8 +70,9 @@ def compare_runs(runs: Sequence[Run], ledger: Path) -> Comparison:
 def page_path(out: Path | None) -> Path:
     """Where the page goes: `out`, or a new file that no other comparison can also take."""
     if out is not None:
-        if out.is_dir() or ((out.parent / "summary.json").exists() and out.exists()):
-            raise InputError(f"{out} is a folder or part of a run. Name a file for the page.")
+        is_page = out.is_file() and out.suffix.lower() in (".html", ".htm")
+        if out.exists() and (not is_page or (out.parent / "summary.json").exists()):
+            raise InputError(f"{out} is no page, or is part of a run. Name a new .html file.")
         out.parent.mkdir(parents=True, exist_ok=True)
         return out.absolute()
     Path("runs").mkdir(exist_ok=True)

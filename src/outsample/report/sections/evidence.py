@@ -39,6 +39,6 @@ def evidence(run: Run) -> Section | None:
     }
     guide = (
         "A sound result has an interval above zero, a deflated Sharpe over 95%, and more days "
-        "tested than needed. None of these decides the verdict."
+        "tested than needed. These never decide the verdict."
     )
     return Section("Evidence", guide, [Facts(groups), Text(found["remarks"])])

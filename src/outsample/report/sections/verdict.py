@@ -20,7 +20,7 @@ def headline(run: Run) -> Headline:
     verdict, backtest = summary["verdict"], summary["backtest"]
     answer, tone = ANSWERS[verdict["result"]]
     span = f"{formats.date(backtest['start'])} to {formats.date(backtest['end'])}"
-    trials = f"{summary['trials']:,} trial{'s' * (summary['trials'] > 1)}"
+    trials = f"{summary['trials']:,}\N{NO-BREAK SPACE}trial{'s' * (summary['trials'] > 1)}"
     trails = TRAILS in summary["evidence"]["remarks"] and verdict["result"] != "leak"
     return Headline(
         name=summary["name"],
