@@ -16,7 +16,9 @@ def planted(kind):
     features = rng.normal(size=(3000, 3)).astype(np.float32)
     labels = features[:, 1] + rng.normal(size=3000)
     labels = (labels > 0).astype(float) if kind == "probability" else labels
-    samples = Samples(np.arange(3000), ("a", "b", "c"), features, labels, kind)
+    samples = Samples(
+        np.arange(3000), ("a", "b", "c"), features, labels, (0, 1) * (kind == "probability")
+    )
     return [samples.at(rows) for rows in np.split(samples.rows, [2000, 2500])]
 
 
@@ -25,7 +27,7 @@ def planted(kind):
 def test_finds_the_planted_feature(model, kind):
     train, validation, test = planted(kind)
     fitted = model.fit(train, validation)
-    assert np.corrcoef(fitted.forecast(test), test.features[:, 1])[0, 1] > 0.9
+    assert np.corrcoef(test.point(fitted.forecast(test)), test.features[:, 1])[0, 1] > 0.9
     assert fitted.tables()["importance"].sort("importance")["feature"][-1] == "b"
 
 
@@ -37,7 +39,7 @@ def test_linear_matches_a_scikit_learn_pipeline():
 
     train, _, test = planted("probability")
     logistic = make_pipeline(StandardScaler(), LogisticRegression(C=0.02))
-    expected = logistic.fit(train.features, train.labels).predict_proba(test.features)[:, 1]
+    expected = logistic.fit(train.features, train.labels).predict_proba(test.features)
     np.testing.assert_allclose(Linear(penalty=50).fit(train).forecast(test), expected, atol=1e-4)
 
 
@@ -56,4 +58,6 @@ def test_saved_line_holds_all_that_a_forecast_needs(tmp_path):
     fitted.save(tmp_path)
     saved = json.loads((tmp_path / "linear.json").read_text())
     scaled = (test.features - np.array(saved["scaler"]["mean"])) * saved["scaler"]["factor"]
-    np.testing.assert_allclose(scaled @ saved["slopes"] + saved["intercept"], fitted.forecast(test))
+    np.testing.assert_allclose(
+        scaled @ saved["slopes"][0] + saved["intercepts"], fitted.forecast(test)
+    )

@@ -1,7 +1,7 @@
 """What all labels share."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import polars as pl
 
@@ -12,8 +12,21 @@ from outsample.data import as_bars
 
 
 class BaseLabel(Step):
-    forecast_kind: ClassVar[ForecastKind]
-    """What a model that learns this label gives."""
+    """A label also has a `horizon`: the bars for which a rule holds a position by default."""
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """Its values from down to up, or none if it is an amount."""
+        return ()
+
+    @property
+    def follows(self) -> str | None:
+        """For a meta-label, the column of sides. The label is then 1 where following one paid."""
+        return None
+
+    @property
+    def forecast_kind(self) -> ForecastKind:
+        return "probability" if self.classes else "value"
 
     def compute(self, bars: Any) -> pl.DataFrame:
         """`symbol, time, end, label, known_at` for each bar; null where the data ends too soon."""

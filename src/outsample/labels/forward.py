@@ -34,14 +34,16 @@ class ForwardReturn(_Forward):
     """The return over the next bars."""
 
     kind: Literal["forward_return"] = "forward_return"
-    forecast_kind = "value"
 
 
 class Direction(_Forward):
     """1 if the return over the next bars is above zero, else 0."""
 
     kind: Literal["direction"] = "direction"
-    forecast_kind = "probability"
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return 0, 1
 
     def _of_move(self, move: pl.Expr) -> pl.Expr:
         return (move > 0).cast(pl.Float64)

@@ -8,14 +8,14 @@ from typing import ClassVar, Protocol
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Floats
+from outsample.core.arrays import Floats, Ints
 from outsample.core.samples import Samples
 from outsample.core.step import Step
 
 
 class Fitted(Protocol):
     def forecast(self, samples: Samples) -> Floats:
-        """One number for each row, of the samples' kind."""
+        """A value for each row or, where there are classes, a row of their probabilities."""
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """What else the model has to show, by name."""
@@ -36,3 +36,10 @@ def importance_table(names: Sequence[str], weights: Floats) -> pl.DataFrame:
     """Each feature's share of the total weight."""
     sizes = np.abs(weights).astype(np.float64)
     return pl.DataFrame({"feature": names, "importance": sizes / (sizes.sum() or 1.0)})
+
+
+def over_all_classes(probabilities: Floats, seen: Sequence[int] | Ints, samples: Samples) -> Floats:
+    """A column for every class, with 0 for any that training never saw."""
+    full = np.zeros((len(probabilities), len(samples.classes)))
+    full[:, seen] = probabilities
+    return full

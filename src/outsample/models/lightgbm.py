@@ -44,7 +44,7 @@ class LightGBM(Learner):
         import lightgbm
 
         params = self.model_dump(exclude={"kind", "rounds", "patience"}) | {
-            "objective": "binary" if train.kind == "probability" else "regression",
+            **_objective(len(train.classes)),
             "bagging_freq": 1,
             "seed": seed,
             "verbosity": -1,
@@ -53,11 +53,15 @@ class LightGBM(Learner):
             "deterministic": True,
             "force_col_wise": True,
         }
-        data = lightgbm.Dataset(train.features, train.labels, params=params)
+        data = lightgbm.Dataset(train.features, train.targets, weight=train.weights, params=params)
         history: dict[str, Any] = {}
         watch: dict[str, Any] = {}
         if validation is not None:
-            watch["valid_sets"] = [data.create_valid(validation.features, validation.labels)]
+            watch["valid_sets"] = [
+                data.create_valid(
+                    validation.features, validation.targets, weight=validation.weights
+                )
+            ]
             watch["callbacks"] = [
                 lightgbm.early_stopping(self.patience, verbose=False),
                 lightgbm.record_evaluation(history),
@@ -65,6 +69,12 @@ class LightGBM(Learner):
         booster = lightgbm.train(params, data, self.rounds, **watch)
         losses = [loss for scores in history.get("valid_0", {}).values() for loss in scores]
         return Trees(train.names, booster, losses)
+
+
+def _objective(classes: int) -> dict[str, Any]:
+    if classes > 2:
+        return {"objective": "multiclass", "num_class": classes}
+    return {"objective": "binary" if classes else "regression"}
 
 
 def _threads(samples: Samples) -> int:
@@ -79,7 +89,8 @@ class Trees:
     losses: list[float]
 
     def forecast(self, samples: Samples) -> Floats:
-        return np.asarray(self.booster.predict(samples.features, num_threads=_threads(samples)))
+        outputs = np.asarray(self.booster.predict(samples.features, num_threads=_threads(samples)))
+        return np.column_stack([1 - outputs, outputs]) if len(samples.classes) == 2 else outputs
 
     def tables(self) -> dict[str, pl.DataFrame]:
         losses = pl.DataFrame({"loss": self.losses}, schema={"loss": pl.Float64})

@@ -11,7 +11,7 @@ from pydantic import PositiveFloat
 
 from outsample.core.arrays import Floats
 from outsample.core.samples import Samples
-from outsample.models.base import Learner, importance_table
+from outsample.models.base import Learner, importance_table, over_all_classes
 from outsample.transforms import Scaler
 
 
@@ -25,31 +25,38 @@ class Linear(Learner):
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> "Line":
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        classes = train.kind == "probability"
+        classes = bool(train.classes)
         estimator = LogisticRegression(C=1 / self.penalty) if classes else Ridge(self.penalty)
         features = train.features
         scaler = Scaler.fit(features)
-        estimator.fit(scaler.apply(features), train.labels)
-        slopes, intercept = np.ravel(estimator.coef_), np.ravel(estimator.intercept_).item()
-        return Line(train.names, scaler, slopes, intercept, logistic=classes)
+        estimator.fit(scaler.apply(features), train.targets, train.weights)
+        slopes, intercepts = np.atleast_2d(estimator.coef_), np.ravel(estimator.intercept_)
+        seen = estimator.classes_.tolist() if classes else []
+        if len(seen) == 2:  # One line gives the odds of the second class against the first.
+            slopes, intercepts = np.vstack([0 * slopes, slopes]), np.append(0, intercepts)
+        return Line(train.names, scaler, slopes, intercepts, seen)
 
 
 @dataclass(frozen=True)
 class Line:
+    """One line for an amount, or one for each class that training saw."""
+
     names: tuple[str, ...]
     scaler: Scaler
     slopes: Floats
-    intercept: float
-    logistic: bool
+    intercepts: Floats
+    seen: list[int]
 
     def forecast(self, samples: Samples) -> Floats:
-        from scipy.special import expit
+        from scipy.special import softmax
 
-        values: Floats = self.scaler.apply(samples.features) @ self.slopes + self.intercept
-        return expit(values) if self.logistic else values
+        values: Floats = self.scaler.apply(samples.features) @ self.slopes.T + self.intercepts
+        if not self.seen:
+            return values[:, 0]
+        return over_all_classes(softmax(values, axis=1), self.seen, samples)
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {"importance": importance_table(self.names, self.slopes)}
+        return {"importance": importance_table(self.names, np.abs(self.slopes).sum(axis=0))}
 
     def save(self, folder: Path) -> None:
         text = json.dumps(asdict(self), default=np.ndarray.tolist, indent=2)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from outsample.core.arrays import Ints
@@ -33,3 +34,7 @@ class BaseSplit(Step):
 
     @abstractmethod
     def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]: ...
+
+    def paths(self, spans: Spans, dates: Ints, fold: int) -> Ints:
+        """The path, from 1, of each test row of a fold. Most splits test a row only once."""
+        return np.ones(len(spans.start), np.int64)

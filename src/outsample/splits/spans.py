@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Ints
+from outsample.core.arrays import Flags, Ints
 
 NEVER = np.iinfo(np.int64).max
 
@@ -31,7 +31,9 @@ class Spans:
         start, known = (pl.Series(labels[name]) for name in ("end", "known_at"))
         if start.dtype.is_temporal():
             start, known = start.dt.epoch("us"), known.dt.epoch("us")
-        return cls(start.to_numpy(), known.cast(pl.Int64).fill_null(NEVER).to_numpy())
+        return cls(
+            start.cast(pl.Int64).to_numpy(), known.cast(pl.Int64).fill_null(NEVER).to_numpy()
+        )
 
     def at(self, rows: Ints) -> Self:
         return type(self)(self.start[rows], self.known[rows])
@@ -46,6 +48,23 @@ class Spans:
 
     def known_before(self, moment: int, since: int) -> Ints:
         return np.flatnonzero((self.known < moment) & (self.start >= since))
+
+    def clear_of(self, test: Ints, moments: Ints, embargo: int = 0) -> Flags:
+        """The labelled rows whose spans touch none of `test`'s, nor `embargo` moments after one."""
+        if not len(test):
+            return self.known < NEVER
+        order = np.argsort(self.start[test], kind="stable")
+        start, known = self.start[test][order], self.known[test][order]
+        reach = np.maximum.accumulate(np.where(known == NEVER, start, known))
+        # Spans that overlap are merged, which leaves few: as a rule, one.
+        apart = np.flatnonzero(start[1:] > reach[:-1])
+        firsts, lasts = start[[0, *(apart + 1)]], reach[[*apart, -1]]
+        if embargo:
+            after = np.searchsorted(moments, lasts, side="right") - 1 + embargo
+            lasts = np.maximum(lasts, moments[np.minimum(after, len(moments) - 1)])
+        # Of those that have not ended when a row starts, the first decides.
+        begins = np.append(firsts, NEVER)[np.searchsorted(lasts, self.start)]
+        return np.asarray(self.known < begins)
 
     def hold_out_tail(self, rows: Ints, share: float) -> Fold:
         """Cut the latest `share` of `rows` off for validation, and purge the rest against it."""

@@ -12,7 +12,7 @@ from outsample.core.forecast import Forecast
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
 from outsample.models import Given
-from outsample.study.folds import Tested, fold_dates, forecast_fold, make_folds, take_given
+from outsample.study.folds import Tested, fold_dates, forecast_folds, take_given
 from outsample.study.problem import Problem, pose
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan
@@ -21,14 +21,27 @@ from outsample.trading import Orders, Outcome
 
 @dataclass(frozen=True)
 class Chain:
-    """What each step gave. `bars` are those of the tested span, which `orders` follow."""
+    """What each step gave. `bars` are those of the tested span, which `orders` follow.
 
-    plan: Plan
+    Where a split tests rows more than once, all but `every_fold` is of one path.
+    """
+
     problem: Problem
+    every_fold: list[Tested]
     folds: list[Tested]
     bars: pl.DataFrame
     orders: Orders
     outcome: Outcome
+
+    @property
+    def plan(self) -> Plan:
+        return self.problem.plan
+
+    @cached_property
+    def paths(self) -> list["Chain"]:
+        """This chain, and then one for each further path. They are never pooled."""
+        count = max(int(fold.paths.max()) for fold in self.every_fold)
+        return [self, *(_trade(self.problem, self.every_fold, n) for n in range(2, count + 1))]
 
     @cached_property
     def daily(self) -> pl.DataFrame:
@@ -53,14 +66,18 @@ class Chain:
 
     @cached_property
     def forecasts(self) -> pl.DataFrame:
-        parts = [
-            self.problem.labels[fold.rows].select(
-                "symbol", "time", fold=fold.number, label="label", forecast=fold.forecast
-            )
-            for fold in self.folds
-        ]
         rows = np.concatenate([fold.rows for fold in self.folds])
-        return pl.concat(parts)[np.argsort(rows, kind="stable")]
+        return pl.concat(map(_forecasts_of, self.folds))[np.argsort(rows, kind="stable")]
+
+
+def _forecasts_of(fold: Tested) -> pl.DataFrame:
+    """With more than two classes, each one's probability has a column too, such as `p-1`."""
+    classes, outputs = fold.fit.train.classes, fold.outputs
+    several = outputs.ndim == 2 and len(classes) > 2
+    each = {f"p{name}": outputs[:, place] for place, name in enumerate(classes) if several}
+    return fold.fit.problem.labels[fold.rows].select(
+        "symbol", "time", fold=fold.number, label="label", forecast=fold.forecast, **each
+    )
 
 
 def run_chain(
@@ -73,23 +90,19 @@ def run_chain(
     if isinstance(plan.model, Given):
         folds = [take_given(plan.model, problem)]
     else:
-        split = make_folds(plan, problem, fold_dates(plan, problem) if dates is None else dates)
-        folds = [
-            forecast_fold(plan, plan.model, problem, fold, number)
-            for number, fold in progress.each("folds", list(enumerate(split, 1)))
-            if len(fold.test)
-        ]
+        folds = forecast_folds(problem, fold_dates(problem) if dates is None else dates, progress)
     with progress.stage("backtest"):
-        return _trade(plan, problem, folds)
+        return _trade(problem, folds, path=1)
 
 
-def _trade(plan: Plan, problem: Problem, folds: list[Tested]) -> Chain:
-    point = np.full(problem.bars.height, np.nan)
+def _trade(problem: Problem, every_fold: list[Tested], path: int) -> Chain:
+    plan, point = problem.plan, np.full(problem.bars.height, np.nan)
+    folds = [fold.where(fold.paths == path) for fold in every_fold if path in fold.paths]
     for fold in folds:
-        point[fold.rows] = fold.forecast
+        point[fold.rows] = fold.lean
     decided = problem.spans.start
     tested = decided >= decided[~np.isnan(point)].min()
     bars = problem.bars.filter(tested)
     forecast = Forecast(plan.forecast_kind, point[tested], plan.label.horizon)
     orders = plan.rule.orders(bars, forecast, plan.backtest.round_trip)
-    return Chain(plan, problem, folds, bars, orders, plan.backtest.run(bars, orders))
+    return Chain(problem, every_fold, folds, bars, orders, plan.backtest.run(bars, orders))

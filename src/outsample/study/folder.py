@@ -36,7 +36,11 @@ def staging(out: Path | None) -> Iterator[Path]:
 
 
 def write_results(folder: Path, chain: Chain, tables: dict[str, pl.DataFrame]) -> None:
-    chain.forecasts.write_parquet(folder / "forecasts.parquet")
+    forecasts = chain.forecasts
+    if len(chain.paths) > 1:
+        paths = enumerate(chain.paths, 1)
+        forecasts = pl.concat(each.forecasts.with_columns(path=path) for path, each in paths)
+    forecasts.write_parquet(folder / "forecasts.parquet")
     chain.outcome.equity.write_parquet(folder / "equity.parquet")
     write_csv(chain.outcome.trades, folder / "trades.csv")
     (folder / "tables").mkdir()

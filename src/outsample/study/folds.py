@@ -1,81 +1,74 @@
 """Out-of-sample forecasts, fold by fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.bars import floats
 from outsample.core.errors import InputError
 from outsample.features import Columns
-from outsample.models import Fitted, Given, Learner
+from outsample.models import Given
 from outsample.splits import Fold
+from outsample.study.fitting import Fit, fit_model
 from outsample.study.problem import Problem
-from outsample.study.schema import Plan
-
-FEWEST_TRAINING_ROWS = 20
-FINAL = 0  # the fit on all the data; folds count from 1
-
-
-@dataclass(frozen=True)
-class Fit:
-    train: Ints
-    validation: Ints
-    model: Fitted | None
+from outsample.study.progress import Progress
 
 
 @dataclass(frozen=True)
 class Tested:
-    """One fold's fit, and its forecast for each of its test rows."""
+    """One fold's fit, and for each of its test rows the model's outputs and the row's path."""
 
     number: int
     fit: Fit
     rows: Ints
-    forecast: Floats
+    outputs: Floats
+    paths: Ints
+
+    def where(self, kept: Flags) -> Self:
+        return replace(
+            self, rows=self.rows[kept], outputs=self.outputs[kept], paths=self.paths[kept]
+        )
+
+    @property
+    def forecast(self) -> Floats:
+        return self.fit.train.point(self.outputs)
+
+    @property
+    def lean(self) -> Floats:
+        """The forecast as rules take it. A meta-label's follows its side or stays out."""
+        problem = self.fit.problem
+        if not problem.plan.label.follows:
+            return self.forecast
+        side = floats(problem.labels["side"].fill_null(0))[self.rows]
+        return 0.5 + side * (self.forecast - 0.5).clip(min=0)
 
 
-def fold_dates(plan: Plan, problem: Problem) -> Ints:
-    return plan.split.dates(problem.spans.at(problem.samples.rows).moments())
+def fold_dates(problem: Problem) -> Ints:
+    return problem.plan.split.dates(problem.spans.at(problem.samples.rows).moments())
 
 
-def make_folds(plan: Plan, problem: Problem, dates: Ints) -> list[Fold]:
+def make_folds(problem: Problem, dates: Ints) -> list[Fold]:
     rows = problem.samples.rows
-    folds = plan.split.folds_at(problem.spans.at(rows), dates)
+    folds = problem.plan.split.folds_at(problem.spans.at(rows), dates)
     return [Fold(problem.labelled(rows[train]), rows[test]) for train, test in folds]
 
 
-def forecast_fold(plan: Plan, model: Learner, problem: Problem, fold: Fold, number: int) -> Tested:
-    fit = fit_model(plan, model, problem, fold.train, number)
-    assert fit.model is not None
-    return Tested(number, fit, fold.test, fit.model.forecast(problem.samples.at(fold.test)))
-
-
-def fit_model(plan: Plan, model: Learner, problem: Problem, rows: Ints, number: int) -> Fit:
-    """A pure task: its seed comes from its identity, not from the order of work."""
-    train, validation = rows, rows[:0]
-    if model.validates and len(rows):
-        train, validation = problem.spans.hold_out_tail(rows, plan.split.validation)
-    samples = problem.samples
-    if len(train) < FEWEST_TRAINING_ROWS:
-        raise InputError(
-            f"Too few rows: after warm-up and purging, fold {number} has {len(train)} to train "
-            f"on, of {problem.bars.height:,} bars, and needs {FEWEST_TRAINING_ROWS}. "
-            "Give more data, or use fewer folds or a shorter horizon."
-        )
-    if samples.kind == "probability" and np.ptp(samples.all_labels[train]) == 0:
-        raise InputError(
-            f"Every training row of fold {number} has the same class, so there is nothing to "
-            "learn. Give more data, or use fewer folds or a shorter horizon."
-        )
-    seed = int(np.random.SeedSequence([plan.seed, number]).generate_state(1)[0] >> 1)
-    fitted = model.fit(samples.at(train), samples.at(validation) if len(validation) else None, seed)
-    return Fit(train, validation, fitted)
+def forecast_folds(problem: Problem, dates: Ints, progress: Progress) -> list[Tested]:
+    tested = []
+    for index, (train, test) in progress.each("folds", [*enumerate(make_folds(problem, dates))]):
+        if len(test):
+            fit = fit_model(problem, train, index + 1)
+            paths = problem.plan.split.paths(problem.spans.at(test), dates, index)
+            tested.append(Tested(index + 1, fit, test, fit.outputs(test), paths))
+    return tested
 
 
 def take_given(model: Given, problem: Problem) -> Tested:
     """A supplied forecast is one fold with no training rows."""
-    samples, bars = problem.samples, problem.bars
+    samples, bars, kind = problem.samples, problem.bars, problem.plan.forecast_kind
     if model.column in samples.names:
         feature = samples.all_features[:, samples.names.index(model.column)]
         bars = bars.with_columns(pl.Series(model.column, feature))
@@ -83,18 +76,19 @@ def take_given(model: Given, problem: Problem) -> Tested:
     rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         raise InputError(f"Column '{model.column}' has no values to use as the forecast.")
-    low, high = {"position": (-1, 1), "probability": (0, 1)}.get(samples.kind, (-np.inf, np.inf))
+    low, high = {"position": (-1, 1), "probability": (0, 1)}.get(kind, (-np.inf, np.inf))
     if len(outside := np.flatnonzero((values < low) | (values > high) | np.isinf(values))):
         symbol, time = bars.select("symbol", "time").row(int(outside[0]))
-        limits = "finite" if samples.kind == "value" else f"from {low} to {high}"
+        limits = "finite" if kind == "value" else f"from {low} to {high}"
         raise InputError(
             f"Column '{model.column}' is {values[outside[0]]:g} for {symbol} at "
-            f"{time:%Y-%m-%d %H:%M}, but a {samples.kind} must be {limits}. "
+            f"{time:%Y-%m-%d %H:%M}, but a {kind} must be {limits}. "
             "Rescale it, or choose another rule or label."
         )
-    if samples.kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
+    if kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
         raise InputError(
             f"Column '{model.column}' is usually about {usual:g}, which is no return. "
             "Give the forecast as a fraction (0.01 is 1%), not as a price or a percentage."
         )
-    return Tested(1, Fit(rows[:0], rows[:0], None), rows, values[rows])
+    nothing = Fit(problem, samples.at(rows[:0]), rows[:0], None)
+    return Tested(1, nothing, rows, values[rows], np.ones(len(rows), np.int64))

@@ -21,10 +21,15 @@ from outsample.study.schema import Plan
 class Problem:
     """Each frame and array has a row for every bar. `samples.rows` are those past the warm-up."""
 
-    bars: pl.DataFrame
+    plan: Plan
+    market: Market
     labels: pl.DataFrame
     spans: Spans
     samples: Samples
+
+    @property
+    def bars(self) -> pl.DataFrame:
+        return self.market.bars
 
     def labelled(self, rows: Ints) -> Ints:
         return rows[~np.isnan(self.samples.all_labels[rows])]
@@ -44,7 +49,7 @@ def pose(plan: Plan, market: Market) -> Problem:
     if frame.width and plan.data.fill:
         frame = frame.filter(~seen["filled"])
     features = frame.to_numpy(order="c") if frame.width else np.empty((bars.height, 0), np.float32)
-    labels = plan.label.compute(bars)
+    labels = plan.label.compute(_with_features(bars, frame, plan.label.follows))
     rows = _past_warm_up(features, symbol_edges(bars))
     if not len(rows):
         empty = [column.name for column in frame if column.null_count() == len(column)]
@@ -52,9 +57,14 @@ def pose(plan: Plan, market: Market) -> Problem:
             f"Too few rows: {', '.join(empty) or 'some feature'} never gets a value in "
             f"{bars.height:,} bars. Give more data, or use features with shorter periods."
         )
-    kind = plan.forecast_kind
-    samples = Samples(rows, tuple(frame.columns), features, floats(labels["label"]), kind)
-    return Problem(bars, labels, Spans.of(labels), samples)
+    names, classes = tuple(frame.columns), plan.label.classes
+    samples = Samples(rows, names, features, floats(labels["label"]), classes)
+    return Problem(plan, market, labels, Spans.of(labels), samples)
+
+
+def _with_features(bars: pl.DataFrame, features: pl.DataFrame, wanted: str | None) -> pl.DataFrame:
+    """A meta-label's side may be a feature rather than a column of the data."""
+    return bars.with_columns(features[wanted]) if wanted and wanted in features else bars
 
 
 def _past_warm_up(features: Floats, edges: Ints) -> Ints:

@@ -11,8 +11,8 @@ from outsample.data import Data, Market
 from outsample.models import Fitted, Learner
 from outsample.study.audit import audit_supplied
 from outsample.study.chain import Chain, run_chain
+from outsample.study.fitting import FINAL, fit_model
 from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
-from outsample.study.folds import FINAL, fit_model
 from outsample.study.judging import judge_chain
 from outsample.study.ledger import ledger_path
 from outsample.study.loading import to_yaml
@@ -78,8 +78,8 @@ def _keep_bars(plan: Plan, market: Market, folder: Path) -> Plan:
 def _models(chain: Chain) -> dict[str, Fitted]:
     """Each fold's model, and one fitted on all the data."""
     plan, problem = chain.plan, chain.problem
-    fits = {f"fold-{fold.number}": fold.fit for fold in chain.folds}
+    fits = {f"fold-{fold.number}": fold.fit for fold in chain.every_fold}
     if isinstance(plan.model, Learner):
         rows = problem.labelled(problem.samples.rows)
-        fits["final"] = fit_model(plan, plan.model, problem, rows, FINAL)
+        fits["final"] = fit_model(problem, rows, FINAL)
     return {name: fit.model for name, fit in fits.items() if fit.model is not None}

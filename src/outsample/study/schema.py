@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
@@ -12,7 +12,9 @@ from outsample.core.step import Step
 from outsample.data import Data
 from outsample.features import Columns, Feature, Indicator, Outside, Returns
 from outsample.labels import ForwardReturn, Label
+from outsample.labels.weights import TValue, Weight
 from outsample.models import Given, LightGBM, Model
+from outsample.search.selection import Selection
 from outsample.splits import Split, WalkForward
 from outsample.trading import Backtest, Position, Rule, Threshold
 
@@ -40,6 +42,12 @@ class Plan(Step):
     split: Split = Field(default_factory=WalkForward)
     rule: Rule = Field(default_factory=Threshold)
     backtest: Backtest = Field(default_factory=Backtest)
+    weights: tuple[Weight, ...] = ()
+    """How much each training row counts. Several are multiplied."""
+    select: Selection | None = None
+    """Chooses features inside each training fold."""
+    importance: tuple[Literal["mdi", "mda", "shap"], ...] = ("mdi",)
+    """How to measure what the model relies on. Its own measure, `mdi`, is always shown."""
     seed: NonNegativeInt = 1
     """Seeds every fit."""
 
@@ -59,12 +67,22 @@ class Plan(Step):
             return {"kind": default.kind, **step}
         return step
 
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _list_of_kinds(cls, weights: Any) -> Any:
+        listed = weights if isinstance(weights, list | tuple) else [weights]
+        return [{"kind": weight} if isinstance(weight, str) else weight for weight in listed]
+
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         if not self.features and not isinstance(self.model, Given):
             raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
         if any(isinstance(feature, Outside) for feature in self.features) and not self.data.series:
             raise ValueError("feature 'outside' needs at least one entry in data.series.")
+        if isinstance(self.model, Given) and (self.weights or self.select):
+            raise ValueError("model 'given' fits nothing, so remove 'weights' and 'select'.")
+        if TValue() in self.weights and self.label.kind != "trend_scan":
+            raise ValueError("weight 't_value' needs the label 'trend_scan', which has a t.")
         if self.forecast_kind not in self.rule.accepts:
             raise ValueError(
                 f"rule '{self.rule.kind}' takes a {' or a '.join(self.rule.accepts)}, but model "
@@ -75,7 +93,7 @@ class Plan(Step):
 
     def supplied_columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """The columns of the user's file, other than prices and volume, that reach the forecast."""
-        names: list[str] = []
+        names = [self.label.follows] if self.label.follows else []
         for step in (*self.features, self.model):
             if isinstance(step, Columns):
                 names += step.names

@@ -1,15 +1,16 @@
 """The named tables of a run, which hold every figure that the report draws."""
 
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import PRICES, change, floats
+from outsample.core.arrays import Ints
+from outsample.core.bars import PRICES, change, floats, ticks
 from outsample.evidence.scores import correlation
 from outsample.study.chain import Chain
+from outsample.study.explaining import model_tables
 from outsample.study.folds import Tested
 
 BINS = 10
@@ -23,7 +24,8 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         "daily": chain.daily,
         "costs": _costs(chain),
         "forecast_bins": _forecast_bins(chain.forecasts),
-        **_model_tables(chain.folds),
+        "paths": _paths(chain),
+        **model_tables(chain.every_fold),
     }
     if chain.folds[0].fit.model is not None:
         tables["folds"] = pl.DataFrame([_fold_result(chain, fold) for fold in chain.folds])
@@ -66,12 +68,13 @@ def _forecast_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _model_tables(folds: list[Tested]) -> dict[str, pl.DataFrame]:
-    parts = defaultdict(list)
-    for fold in folds:
-        for name, table in (fold.fit.model.tables() if fold.fit.model else {}).items():
-            parts[name].append(table.select(pl.lit(fold.number).alias("fold"), pl.all()))
-    return {name: pl.concat(tables) for name, tables in parts.items()}
+def _paths(chain: Chain) -> pl.DataFrame:
+    figures = ("total_return", "sharpe", "max_drawdown", "trades")
+    return pl.DataFrame(
+        {"path": path} | {name: each.outcome.statistics[name] for name in figures}
+        for path, each in enumerate(chain.paths, 1)
+        if len(chain.paths) > 1
+    )
 
 
 def _blocks(chain: Chain) -> list[Tested]:
@@ -79,15 +82,12 @@ def _blocks(chain: Chain) -> list[Tested]:
     whole = chain.folds[0]
     moments, moment = np.unique(chain.problem.spans.start[whole.rows], return_inverse=True)
     block = moment * min(BLOCKS, len(moments)) // len(moments) + 1
-    return [
-        replace(whole, number=n, rows=whole.rows[block == n], forecast=whole.forecast[block == n])
-        for n in range(1, block.max() + 1)
-    ]
+    return [replace(whole.where(block == n), number=n) for n in range(1, block.max() + 1)]
 
 
 def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
     """A fold owns the bars that follow its decisions."""
-    outcome, labels = chain.outcome, chain.problem.samples.all_labels[fold.rows]
+    outcome, labels = chain.outcome, fold.fit.train.at(fold.rows).labels
     times = chain.problem.bars["time"][fold.rows]
     start, end = times.min(), times.max()
     decided = outcome.equity["time"].shift()
@@ -111,16 +111,26 @@ def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
 
 
 def _timeline(chain: Chain) -> pl.DataFrame:
-    times = chain.problem.bars.select("time", "end")
-    return pl.concat(
-        times[rows].select(
-            fold=fold.number, part=pl.lit(part), start=pl.col("time").min(), end=pl.col("end").max()
-        )
-        for fold in chain.folds
-        for part, rows in {
-            "train": fold.fit.train,
-            "validation": fold.fit.validation,
-            "test": fold.rows,
-        }.items()
-        if len(rows)
+    """Each unbroken stretch of time that a fold trains, validates or tests on."""
+    times, moments = chain.problem.bars.select("time", "end"), chain.problem.spans.moments()
+    stretches = []
+    for fold in chain.every_fold:
+        parts = {"train": fold.fit.train.rows, "validation": fold.fit.validation, "test": fold.rows}
+        stretches += [
+            _stretches(times[rows], moments).select(
+                fold=fold.number, part=pl.lit(part), start="start", end="end"
+            )
+            for part, rows in parts.items()
+            if len(rows)
+        ]
+    return pl.concat(stretches)
+
+
+def _stretches(times: pl.DataFrame, moments: Ints) -> pl.DataFrame:
+    distinct = times.unique("end").sort("end")
+    place = pl.Series(np.searchsorted(moments, ticks(distinct["end"])))
+    # Smaller holes, such as rows with no label, would not show.
+    stretch = (place.diff().fill_null(0) > 1 + len(moments) // 200).cum_sum()
+    return distinct.group_by(stretch, maintain_order=True).agg(
+        start=pl.col("time").min(), end=pl.col("end").max()
     )

@@ -49,8 +49,8 @@ def weigh(chain: Chain, scored: pl.DataFrame, search: Sequence[Trial]) -> dict[s
 
 def scored_forecasts(chain: Chain) -> pl.DataFrame:
     """The forecasts whose label is known, each beside its fold's `naive` one."""
-    kind, labels = chain.plan.forecast_kind, chain.problem.samples.all_labels
-    naive = {fold.number: naive_forecast(kind, labels[fold.fit.train]) for fold in chain.folds}
+    kind = chain.plan.forecast_kind
+    naive = {fold.number: naive_forecast(kind, fold.fit.train.labels) for fold in chain.folds}
     return chain.forecasts.drop_nulls("label").with_columns(
         naive=pl.col("fold").replace_strict(naive, return_dtype=pl.Float64)
     )

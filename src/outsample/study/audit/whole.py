@@ -50,6 +50,8 @@ def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
         if isinstance(feature, Columns | Python)
         or (isinstance(feature, Indicator) and feature.column in supplied)
     ]
+    if (side := plan.label.follows) in supplied:
+        suspects.append((f"label '{plan.label.kind}'", Columns(names=(side,))))
     if isinstance(model := plan.model, Given) and model.column in supplied:
         suspects.append(("model 'given'", Columns(names=(model.column,), delay=model.delay)))
     leaks = [screen(step, made.compute(bars), bars, plan.label.horizon) for step, made in suspects]
@@ -58,7 +60,7 @@ def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
 
 def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> list[Leak]:
     whole = run_chain(plan, market)
-    dates = None if isinstance(plan.model, Given) else fold_dates(plan, whole.problem)
+    dates = None if isinstance(plan.model, Given) else fold_dates(whole.problem)
     tested = whole.bars["end"].unique().sort()
     for share in progress.each("chain", CUTS):
         cut: datetime = tested[int(share * len(tested))]

@@ -1,0 +1,1 @@
+"""Choosing and explaining: tuning, feature selection and importance."""

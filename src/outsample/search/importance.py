@@ -1,0 +1,57 @@
+"""What a fitted model relies on, measured on rows that it has not seen. It chooses nothing."""
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Floats
+from outsample.core.errors import import_extra
+from outsample.core.samples import Samples
+from outsample.models import Fitted
+
+SHUFFLES = 3
+MOST_SHUFFLED, MOST_EXPLAINED, BACKGROUND = 5000, 100, 10  # rows
+
+
+def permutation_importance(model: Fitted, test: Samples, seed: int = 0) -> pl.DataFrame:
+    """`feature, importance`: the rise in loss when a feature is shuffled, as a share of the loss.
+
+    The loss is the squared error, of the probabilities where there are classes.
+    """
+    test, rng = _spread(test, MOST_SHUFFLED), np.random.default_rng(seed)
+    features = test.features
+    truth = np.eye(len(test.classes))[test.targets.astype(int)] if test.classes else test.labels
+
+    def loss(shown: Floats) -> float:
+        outputs = model.forecast(test.showing(shown))
+        return float(np.mean((outputs.reshape(-1, *truth.shape) - truth) ** 2))
+
+    plain, rises = loss(features), []
+    for column in range(features.shape[1]):
+        shuffled = np.tile(features, (SHUFFLES, 1))
+        shuffled[:, column] = rng.permutation(shuffled[:, column])
+        rises.append((loss(shuffled) - plain) / (plain or 1))
+    return pl.DataFrame({"feature": test.names, "importance": rises})
+
+
+def shap_values(model: Fitted, train: Samples, test: Samples, seed: int = 0) -> pl.DataFrame:
+    """`feature, value, shap` for some test rows: each feature's part in the forecast.
+
+    A row's parts add up to its forecast less the mean forecast of some training rows.
+    """
+    shap = import_extra("shap", "explain")
+    features = _spread(test, MOST_EXPLAINED).features
+
+    def forecast(shown: Floats) -> Floats:
+        return test.point(model.forecast(test.showing(shown)))
+
+    explainer = shap.PermutationExplainer(forecast, _spread(train, BACKGROUND).features, seed=seed)
+    calls = 2 * features.shape[1] + 1  # one order of the features, and its reverse
+    parts = explainer(features, max_evals=calls, batch_size=calls, silent=True).values
+    return pl.DataFrame(
+        {"feature": test.names * len(features), "value": features.ravel(), "shap": parts.ravel()},
+        nan_to_null=True,
+    )
+
+
+def _spread(samples: Samples, most: int) -> Samples:
+    return samples.at(samples.rows[:: -(-len(samples) // most)])
