@@ -5,7 +5,6 @@ import numpy as np
 import polars as pl
 import pytest
 from pydantic import ValidationError
-from pytest import approx
 
 from outsample.core.bars import DAY, ticks
 from outsample.core.errors import InputError
@@ -81,16 +80,16 @@ def test_the_end_closes_at_the_last_close_and_the_last_decision_never_fills(make
 def test_fees_are_paid_on_both_sides(make_bars, units, entry, fees, pnl, equity):
     backtest = Backtest(cash=10_000, units=units, fee_bps=10, slippage_bps=0)
     outcome = backtest.run(make_bars([100, entry, 110]), [1, 0, 0])
-    assert rows(outcome, "fees", "pnl") == [approx((fees, pnl))]
-    assert outcome.equity["equity"][1] == approx(equity)
+    assert rows(outcome, "fees", "pnl") == [pytest.approx((fees, pnl))]
+    assert outcome.equity["equity"][1] == pytest.approx(equity)
 
 
 def test_slippage_moves_every_fill_against_us(make_bars):
     backtest = Backtest(units=10, fee_bps=10, slippage_bps=100)
     outcome = backtest.run(make_bars([QUIET] * 3), [1, -1, -1])
     assert rows(outcome, "entry_price", "exit_price") == [(101, 99), (99, 101)]
-    assert outcome.statistics["costs_paid"] == approx(4 * 10 + 4 * 1)
-    assert backtest.round_trip == approx(0.022)
+    assert outcome.statistics["costs_paid"] == pytest.approx(4 * 10 + 4 * 1)
+    assert backtest.round_trip == pytest.approx(0.022)
 
 
 def test_value_and_fee_together_make_the_share_and_nothing_is_rounded(make_bars):
@@ -98,14 +97,14 @@ def test_value_and_fee_together_make_the_share_and_nothing_is_rounded(make_bars)
     outcome = Backtest(cash=1000, fee_bps=10, slippage_bps=0).run(make_bars([price] * 2), [0.5, 0])
     [(units, entry_price)] = rows(outcome, "units", "entry_price")
     assert entry_price == price
-    assert units * price * 1.001 == approx(500, rel=1e-12)
+    assert units * price * 1.001 == pytest.approx(500, rel=1e-12)
 
 
 def test_a_reversal_leaves_the_same_share_on_the_other_side(make_bars):
     outcome = Backtest(**FREE, cash=1000).run(make_bars([100, 100, 125, 100]), [1, -1, -1, -1])
     assert rows(outcome, "side", "units", "pnl") == [("long", 10, 250), ("short", 10, 250)]
-    assert outcome.exposure == approx([0, 1, -1, -2 / 3])
-    assert outcome.traded == approx([0, 1, -2, 0])
+    assert outcome.exposure == pytest.approx([0, 1, -1, -2 / 3])
+    assert outcome.traded == pytest.approx([0, 1, -2, 0])
 
 
 def test_a_changed_position_trades_only_the_difference(make_bars):
@@ -157,7 +156,7 @@ def test_symbols_share_equity_by_weight_and_fill_at_their_own_next_bar(make_bars
     ]
     assert outcome.equity["equity"].to_list() == [400, 400, 700, 700, 787.5]
     assert outcome.holding["equity"].to_list() == [400, 400, 700, 700, 750]
-    assert outcome.statistics["buy_and_hold_return"] == approx(350 / 400)
+    assert outcome.statistics["buy_and_hold_return"] == pytest.approx(350 / 400)
 
 
 def test_markets_that_close_at_different_hours_give_one_equity_a_day(make_bars):

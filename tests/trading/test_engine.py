@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from pytest import approx
 
 from outsample.core.bars import DAY, PRICES, ticks
 from outsample.trading import Backtest, Orders
@@ -149,7 +148,7 @@ def test_many_symbols_match_the_slow_twin(ragged_market, seed):
     curve, exits = slow_backtest(settings, bars, orders)
     assert_allclose(outcome.equity["equity"], curve, rtol=1e-10)
     ours = outcome.trades.select("symbol", "exit_reason", "units", "entry_price", "exit_price")
-    assert ours.rows() == [approx(row) for row in exits]
+    assert ours.rows() == [pytest.approx(row) for row in exits]
 
 
 @given(
@@ -170,7 +169,7 @@ def test_final_equity_is_cash_plus_the_trades_profit(
 ):
     outcome = settings.run(*ragged_market(seed, volatility, shift))
     pnl = outcome.trades["pnl"]
-    assert outcome.equity["equity"][-1] == approx(
+    assert outcome.equity["equity"][-1] == pytest.approx(
         settings.cash + pnl.sum(), abs=1e-9 * (settings.cash + pnl.abs().sum())
     )
 

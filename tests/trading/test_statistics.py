@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from backtesting._stats import compute_drawdown_duration_peaks
-from pytest import approx
 
 from outsample.core.bars import DAY
 from outsample.trading import Backtest, periods_per_year
@@ -35,7 +34,7 @@ def weekdays(count, hours=(0,)):
 )
 def test_a_year_has_the_periods_that_the_market_really_has(make_bars, times, length, expected):
     bars = make_bars([1] * len(times), times=times, length=length)
-    assert periods_per_year(bars) == approx(expected, rel=0.002)
+    assert periods_per_year(bars) == pytest.approx(expected, rel=0.002)
     statistics = Backtest().run(bars, np.zeros(len(bars))).statistics
     assert statistics["periods_per_year"] == periods_per_year(bars)
 
@@ -51,8 +50,8 @@ def test_a_year_has_the_periods_that_the_market_really_has(make_bars, times, len
 def test_drawdown(make_bars, equity, deepest, mean, days):
     bars = make_bars([equity[0], *equity])
     statistics = Backtest(**FREE, cash=equity[0]).run(bars, np.ones(len(bars))).statistics
-    assert statistics["max_drawdown"] == approx(deepest)
-    assert statistics["mean_drawdown"] == approx(mean)
+    assert statistics["max_drawdown"] == pytest.approx(deepest)
+    assert statistics["mean_drawdown"] == pytest.approx(mean)
     assert statistics["max_drawdown_days"] == days
 
 
@@ -103,8 +102,8 @@ def test_statistics_match_their_definitions_in_pandas(strategy):
         "expectancy": gains.mean(),
         "sqn": len(trades) ** 0.5 * trades.pnl.mean() / trades.pnl.std(),
     }
-    assert {name: outcome.statistics[name] for name in expected} == approx(expected)
-    assert outcome.statistics["turnover"] == approx(
+    assert {name: outcome.statistics[name] for name in expected} == pytest.approx(expected)
+    assert outcome.statistics["turnover"] == pytest.approx(
         np.abs(outcome.traded).sum() * 365.25 / 799, rel=0.01
     )
 
