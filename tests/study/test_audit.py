@@ -141,6 +141,7 @@ def test_the_thorough_audit_raises_no_false_alarm(name):
         close.shift(-15) / close,
         close.shift(-1) > close,
         close.rolling_mean(11, center=True),
+        (close - close.rolling_mean(10)).sign().shift(-1),
         move.shift(-1) + 0.008 * pl.col("signal"),
         pl.when(move.shift(-1).abs() > 0.025).then(move.shift(-1).sign()).otherwise(0),
     ],
@@ -152,13 +153,37 @@ def test_a_supplied_column_that_knows_the_future_is_caught_until_it_is_delayed(c
     assert audit(feature | {"delay": 15}, bars=bars) == []
 
 
+def test_the_screen_sees_a_days_figure_at_its_start_and_one_symbol_among_many():
+    feature, day = {"kind": "columns", "names": ["mine"]}, time.dt.date()
+    minutes = simulated(40 * 288, every="5m")
+    todays = (close.last() / close.first() - 1).over(day)
+    assert audit(feature, bars=minutes.with_columns(mine=todays))
+    assert not audit(feature, bars=minutes.with_columns(mine=todays.shift(288)))
+
+    mine = pl.when(pl.col("symbol") == "SIM4").then(move.shift(-1).sign()).otherwise("signal")
+    (leak,) = audit(feature, bars=simulated(300, symbols=8).with_columns(mine=mine))
+    assert leak.symbol == "SIM4"
+
+
+def test_float32_rounding_is_no_leak():
+    def rolling(prices):
+        windows = np.lib.stride_tricks.sliding_window_view(np.r_[[prices[0]] * 49, prices], 50)
+        return windows.astype(np.float32).copy() @ np.full(50, 0.02, np.float32)
+
+    assert audit(python(closes(rolling))) == []
+
+
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("market", [{"periods": 120}, {"edge": 4}, {"spread_bps": 300}])
 def test_honest_columns_pass_the_screen(seed, market):
     bars = simulated(**market, seed=seed).with_columns(
-        level=close, mean=close.rolling_mean(20), last=move, age=pl.int_range(pl.len())
+        level=close,
+        mean=close.rolling_mean(20),
+        last=move,
+        trend=close.diff(10).sign(),
+        age=pl.int_range(pl.len()),
     )
-    names = ["signal", "level", "mean", "last", "age", "volume"]
+    names = ["signal", "level", "mean", "last", "trend", "age", "volume"]
     assert audit({"kind": "columns", "names": names}, bars=bars) == []
 
 

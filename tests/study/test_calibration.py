@@ -32,3 +32,31 @@ def test_profit_from_the_bounce_is_inconclusive(every):
     verdict = study.run(bars).verdict
     assert (verdict.result, verdict.p_value < 0.025) == ("inconclusive", True)
     assert "bid-ask bounce" in verdict.reasons[0]
+
+
+def verdict_of(bars, **backtest):
+    given = {"model": {"kind": "given", "column": "mine"}, "rule": "position"}
+    return Study(**given, backtest=backtest).run(bars).verdict
+
+
+def test_coin_flips_that_win_by_their_stops_are_inconclusive():
+    thin = simulated(1500, ticks_per_bar=5, volatility=0.5, persistence=0)
+    verdict = verdict_of(thin.with_columns(mine=pl.col("signal").sign()), stop_loss=0.003)
+    assert (verdict.result, "stops and targets" in verdict.reasons[0]) == ("inconclusive", True)
+
+
+def test_a_true_edge_with_stops_is_still_an_edge():
+    bars = simulated(1500, edge=4).with_columns(mine=pl.col("signal").sign())
+    assert verdict_of(bars, stop_loss=0.02, take_profit=0.04).result == "edge"
+
+
+def test_a_trend_in_averaged_prices_is_inconclusive():
+    series = simulated(1000).select("time", pl.col("close").rolling_mean(10)).drop_nulls()
+    verdict = verdict_of(series.with_columns(mine=pl.col("close").diff().sign()))
+    assert (verdict.result, "averaged" in verdict.reasons[0]) == ("inconclusive", True)
+
+
+def test_a_split_that_trains_on_the_future_cannot_give_an_edge():
+    steps = {"features": [{"kind": "columns", "names": ["signal"]}], "model": "linear"}
+    verdict = Study(**steps, split="purged_kfold").run(simulated(1500, edge=4)).verdict
+    assert (verdict.result, "walk_forward" in verdict.reasons[0]) == ("inconclusive", True)

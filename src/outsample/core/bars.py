@@ -32,7 +32,7 @@ def each_symbol(bars: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def ticks(times: pl.Series) -> Ints:
     """Microseconds since 1970, as loops and splits take them."""
-    return times.dt.epoch("us").to_numpy()
+    return (times.to_physical() if times.dtype == TIME else times.dt.epoch("us")).to_numpy()
 
 
 def as_times(name: str, values: Ints) -> pl.Series:

@@ -39,9 +39,9 @@ def p_values(returns: Floats, days: int) -> Floats:
 def _looks(scores: Floats) -> float:
     """The price of seeing a verdict after every trial, and stopping at the first good one.
 
-    Each verdict allows only for the trials up to its own, so over k independent trials their
-    chances of a false edge add up to about 1 + ln k times that of one. Near copies count as one.
+    The k-th independent trial adds 1/k of the level to the chance of a false edge, a sum that grows
+    without end. Divided by (1 + ln k)², it stays under twice the level. Near copies count as one.
     """
     lucky = scores > RARE
     independent = lucky.any(axis=1).mean() / lucky.mean() if lucky.any() else 1
-    return float(1 + np.log(independent))
+    return float(1 + np.log(independent)) ** 2

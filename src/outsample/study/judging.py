@@ -1,10 +1,12 @@
 """Gathering from a finished chain, and the ledger, what the verdict rests on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
+from outsample.evidence.fills import gain_from_brackets, is_smoothed
 from outsample.evidence.significance import p_values
 from outsample.evidence.verdict import LEVEL, Findings, Verdict, judge
 from outsample.models import Given
@@ -21,6 +23,14 @@ BOUNCE = (
     "The test passes, but the profit looks like bid-ask bounce: it comes from trading against the "
     "last move and is gone one bar later. A real order would pay the spread that it seems to earn."
 )
+BRACKETS = (
+    "The test passes only if stops and targets fill at exactly their price, and fails if they fill "
+    "at their bar's close. Real prices jump past stops. Confirm it on shorter bars."
+)
+SMOOTHED = (
+    "The test passes, but each move of these prices largely repeats the last, which no traded "
+    "price does. They look like Heikin-Ashi, averaged or interpolated ones. Use traded prices."
+)
 
 
 def judge_chain(
@@ -30,10 +40,7 @@ def judge_chain(
     trial = Trial.of(chain, leaked=bool(leaks))
     record(trial, ledger)
     search = search_of([trial], ledger)
-    p_net, p_timing = (
-        float(p_values(side_by_side(search, series), len(trial.days))[0])
-        for series in ("net", "timing")
-    )
+    p_net, p_timing = _p_values(search)
     outcome = chain.outcome
     findings = Findings(
         days=len(trial.days),
@@ -45,13 +52,27 @@ def judge_chain(
         p_timing=p_timing,
         trials=len(search),
         leaks=tuple(map(str, leaks)),
-        doubts=_doubts(chain) if max(p_net, p_timing) <= LEVEL else (),
+        doubts=_doubts(chain, search) if max(p_net, p_timing) <= LEVEL else (),
         trusted=chain.plan.supplied_columns(chain.bars.columns),
     )
     return judge(findings), search
 
 
-def _doubts(chain: Chain) -> tuple[str, ...]:
+def _p_values(search: Sequence[Trial]) -> list[float]:
+    """The first trial's, for its net and its timing returns."""
+    days = len(search[0].days)
+    return [float(p_values(side_by_side(search, series), days)[0]) for series in ("net", "timing")]
+
+
+def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
+    trial, outcome = search[0], chain.outcome
+    slippage = chain.plan.backtest.slippage_bps / 10_000
+    gain = gain_from_brackets(chain.bars, outcome.trades, outcome.equity, slippage)
+    without = replace(trial, net=trial.net - gain, timing=trial.timing - gain)
+    return bool(gain.sum() > 0) and max(_p_values([without, *search[1:]])) > LEVEL
+
+
+def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:
     plan = chain.plan
     on_time, late = (
         float(chain.daily_of(chain.rerun(cost_bps=0, late=late))["timing"].sum())
@@ -60,5 +81,7 @@ def _doubts(chain: Chain) -> tuple[str, ...]:
     doubts = {
         TRAINS_ON_FUTURE: plan.split.trains_on_future and not isinstance(plan.model, Given),
         BOUNCE: is_bounce(chain.bars, chain.outcome.traded, on_time, late),
+        BRACKETS: _needs_bracket_prices(chain, search),
+        SMOOTHED: is_smoothed(chain.bars),
     }
     return tuple(doubt for doubt, applies in doubts.items() if applies)

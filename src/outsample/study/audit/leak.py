@@ -5,7 +5,8 @@ from datetime import datetime
 
 import polars as pl
 
-ROUNDING = 1e-7  # of a column's spread. Sums taken in another order differ by less.
+# Float32 sums taken in another order differ by less than these shares of a spread and of a value.
+OF_SPREAD, OF_VALUE = 1e-4, 4e-6
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def _moved(old: pl.Series, new: pl.Series) -> pl.Series:
         return differs
     # Quartiles, since one wild value must not hide changes in the rest.
     spread = (old.quantile(0.75) or 0) - (old.quantile(0.25) or 0)
-    slack = ROUNDING * spread + 1e-10 * old.abs() + 1e-14
+    slack = OF_SPREAD * spread + OF_VALUE * old.abs() + 1e-14
     return differs & ((old - new).abs() > slack).fill_null(True)
 
 

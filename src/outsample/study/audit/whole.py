@@ -9,10 +9,11 @@ import polars as pl
 from outsample.data import Market
 from outsample.features import Columns, Feature, Indicator, Python
 from outsample.models import Given
+from outsample.splits import WalkForward
 from outsample.study.audit.features import audit_feature, step_name
 from outsample.study.audit.futures import other_futures
 from outsample.study.audit.leak import Leak, first_change
-from outsample.study.audit.screen import screen
+from outsample.study.audit.screen import Screen
 from outsample.study.chain import Chain, run_chain
 from outsample.study.folds import fold_dates
 from outsample.study.problem import feature_bars
@@ -54,11 +55,16 @@ def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
         suspects.append((f"label '{plan.label.kind}'", Columns(names=(side,))))
     if isinstance(model := plan.model, Given) and model.column in supplied:
         suspects.append(("model 'given'", Columns(names=(model.column,), delay=model.delay)))
-    leaks = [screen(step, made.compute(bars), bars, plan.label.horizon) for step, made in suspects]
+    if not suspects:
+        return []
+    screen = Screen(bars, plan.label.horizon)
+    leaks = (screen.leak(step, column) for step, made in suspects for column in made.compute(bars))
     return [leak for leak in leaks if leak]
 
 
 def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> list[Leak]:
+    if plan.split.trains_on_future:  # It is meant to read later rows; the other steps are not.
+        plan = plan.model_copy(update={"split": WalkForward(folds=2)})
     whole = run_chain(plan, market)
     dates = None if isinstance(plan.model, Given) else fold_dates(whole.problem)
     tested = whole.bars["end"].unique().sort()
@@ -88,9 +94,6 @@ def _known_by(chain: Chain, cut: datetime) -> dict[str, pl.DataFrame]:
     plan, problem, keys = chain.plan, chain.problem, ["symbol", "time"]
     past = problem.bars.filter(pl.col("end") <= cut).select(keys)
     labels = problem.labels.filter(pl.col("known_at") <= cut).drop("end")
-    known = {f"label '{plan.label.kind}'": labels}
-    if plan.split.trains_on_future and not isinstance(plan.model, Given):
-        return known  # Its forecasts are meant to depend on later rows.
     decisions = chain.bars.select(keys).with_columns(
         position=chain.orders.position, entry=chain.orders.entry
     )
@@ -102,7 +105,8 @@ def _known_by(chain: Chain, cut: datetime) -> dict[str, pl.DataFrame]:
         .drop("last")
         .rename({"exit_time": "time"})
     )
-    return known | {
+    return {
+        f"label '{plan.label.kind}'": labels,
         f"model '{plan.model.kind}'": chain.forecasts.join(past, keys, "semi").drop("label"),
         f"rule '{plan.rule.kind}'": decisions.join(past, keys, "semi"),
         "the backtest": trades,
