@@ -9,8 +9,24 @@ from outsample.features.columns import Columns
 from outsample.features.indicator import Indicator
 from outsample.features.outside import Outside
 from outsample.features.python import Python
-from outsample.features.returns import Returns
+from outsample.features.returns import Returns, VolumeChange
+from outsample.features.rolling import Deviation, Relative, Ulcer
 
-Feature = Annotated[Returns | Indicator | Columns | Outside | Python, Field(discriminator="kind")]
+Feature = Annotated[
+    Returns | VolumeChange | Indicator | Ulcer | Deviation | Relative | Columns | Outside | Python,
+    Field(discriminator="kind"),
+]
 
-__all__ = ["Columns", "Feature", "Indicator", "Outside", "Python", "Returns", "compute_features"]
+__all__ = [
+    "Columns",
+    "Deviation",
+    "Feature",
+    "Indicator",
+    "Outside",
+    "Python",
+    "Relative",
+    "Returns",
+    "Ulcer",
+    "VolumeChange",
+    "compute_features",
+]

@@ -1,13 +1,15 @@
 """What all features share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from outsample.core.bars import each_symbol
-from outsample.core.errors import InputError, suggest
+from outsample.core.arrays import Floats
+from outsample.core.bars import each_symbol, floats
+from outsample.core.errors import InputError
 from outsample.core.step import Step
 from outsample.data import as_bars
 
@@ -25,24 +27,28 @@ class SymbolFeature(BaseFeature):
     """A feature that sees one symbol at a time, and so cannot mix two up."""
 
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
+        if bars["symbol"].first() == bars["symbol"].last():  # Splitting costs more than most.
+            return self._of_symbol(bars)
         return pl.concat(map(self._of_symbol, each_symbol(bars)))
 
     @abstractmethod
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame: ...
 
 
-def numeric_column(bars: pl.DataFrame, name: str) -> pl.Series:
-    """A column of the data as float64, found in any letter case."""
-    matches = [column for column in bars.columns if column.lower() == name.lower()]
-    if not matches:
-        raise InputError(f"The data has no column '{name}'. {suggest(name, bars.columns)}")
-    column = bars[name if name in matches else matches[0]]
-    if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-        text = column.cast(pl.String).drop_nulls()
-        odd = text.filter(text.cast(pl.Float64, strict=False).is_null()).head(1).to_list()
-        example = f", such as '{odd[0]}'" if odd else ""
-        raise InputError(f"Column '{name}' holds values that are not numbers{example}. Mend them.")
-    return column.cast(pl.Float64).alias(name)
+def over_gaps(function: Callable[..., Any], inputs: Sequence[Floats]) -> Floats:
+    """A row for each output of `function`, which sees only the bars where no input is missing.
+
+    One NaN would spoil a recursive indicator for ever.
+    """
+    present = np.logical_and.reduce([np.isfinite(values) for values in inputs])
+    if present.all():
+        outputs = np.array(function(*inputs), dtype=float, ndmin=2)
+    else:
+        found = np.atleast_2d(function(*(values[present] for values in inputs)))
+        outputs = np.full((len(found), len(present)), np.nan)
+        outputs[:, present] = found
+    outputs[np.isinf(outputs)] = np.nan
+    return outputs
 
 
 def compute_features(features: Sequence[BaseFeature], bars: Any) -> pl.DataFrame:
@@ -50,20 +56,22 @@ def compute_features(features: Sequence[BaseFeature], bars: Any) -> pl.DataFrame
     bars = as_bars(bars)
     columns: dict[str, pl.Series] = {}
     for feature in features:
-        for column in feature.compute(bars).cast(pl.Float32):
-            _refuse_infinity(column, bars)
+        for column in feature._of_bars(bars):
             name, copies = column.name, 1
             while name in columns:
                 copies += 1
                 name = f"{column.name}_{copies}"
-            columns[name] = column
+            columns[name] = _as_float32(column, bars)
     return pl.DataFrame(columns)
 
 
-def _refuse_infinity(column: pl.Series, bars: pl.DataFrame) -> None:
-    if len(rows := column.is_infinite().arg_true()):
-        symbol, time = bars.select("symbol", "time").row(rows[0])
+def _as_float32(column: pl.Series, bars: pl.DataFrame) -> pl.Series:
+    with np.errstate(over="ignore"):
+        values = floats(column).astype(np.float32)
+    if (infinite := np.isinf(values)).any():
+        symbol, time = bars.select("symbol", "time").row(int(infinite.argmax()))
         raise InputError(
             f"Feature '{column.name}' is infinite for {symbol} at {time:%Y-%m-%d %H:%M}. "
             "Look for a division by zero, and leave the value empty where there is none."
         )
+    return pl.Series(values, nan_to_null=True)

@@ -5,7 +5,8 @@ from typing import Literal
 import polars as pl
 from pydantic import Field, NonNegativeInt
 
-from outsample.features.base import SymbolFeature, numeric_column
+from outsample.core.columns import numeric_column
+from outsample.features.base import SymbolFeature
 
 
 class Columns(SymbolFeature):

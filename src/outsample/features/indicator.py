@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 from pydantic import PositiveInt, model_validator
 
+from outsample.core.arrays import Floats
 from outsample.core.bars import floats
+from outsample.core.columns import numeric_column
 from outsample.core.errors import InputError, suggest
-from outsample.features.base import SymbolFeature, numeric_column
+from outsample.features.base import SymbolFeature, over_gaps
 
 
 class Indicator(SymbolFeature):
@@ -23,6 +25,8 @@ class Indicator(SymbolFeature):
     """Its other parameters, by TA-Lib's names."""
     column: str = "close"
     """What it reads in place of the close."""
+    output: str | None = None
+    """The one output to keep, by TA-Lib's name, such as `macdhist`. By default, all."""
 
     @model_validator(mode="after")
     def _check_with_talib(self) -> Self:
@@ -50,26 +54,36 @@ class Indicator(SymbolFeature):
         function.set_parameters({k: type(defaults[k])(v) for k, v in self._settings.items()})
         if function.lookback < 0:
             raise InputError(f"{self.name} cannot take {self._settings}: a value is out of range.")
+        if self.output is not None and self.output not in function.output_names:
+            advice = suggest(self.output, function.output_names)
+            raise InputError(f"{self.name} has no output '{self.output}'. {advice}")
         return function
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
         function = self._function()
-        inputs = {
-            name: floats(numeric_column(bars, self.column if name == "close" else name))
+        reads = [
+            name
             for names in function.input_names.values()
             for name in ([names] if isinstance(names, str) else names)
-        }
-        # One NaN would spoil a recursive indicator for ever, so it steps over such rows.
-        rows = np.flatnonzero(np.logical_and.reduce([np.isfinite(v) for v in inputs.values()]))
-        warm = function.lookback
-        outputs = np.full((len(function.output_names), bars.height), np.nan)
-        if len(rows) > warm:
-            values = np.atleast_2d(function({name: v[rows] for name, v in inputs.items()}))
-            outputs[:, rows[warm:]] = values[:, warm:]
-        outputs[np.isinf(outputs)] = np.nan
-        return pl.DataFrame(dict(zip(self._names(function.output_names), outputs, strict=True)))
+        ]
 
-    def _names(self, outputs: list[str]) -> list[str]:
+        def call(*inputs: Floats) -> Floats:
+            warm = function.lookback
+            if len(inputs[0]) <= warm:
+                return np.full((len(function.output_names), len(inputs[0])), np.nan)
+            outputs = np.array(function(dict(zip(reads, inputs, strict=True))), float, ndmin=2)
+            outputs[:, :warm] = np.nan  # Functions that give whole numbers warm up with zeros.
+            return outputs
+
+        columns = [numeric_column(bars, self.column if name == "close" else name) for name in reads]
+        outputs = over_gaps(call, [floats(column) for column in columns])
+        return pl.DataFrame(
+            pl.Series(self._name(output, several=len(outputs) > 1), values)
+            for output, values in zip(function.output_names, outputs, strict=True)
+            if self.output in (None, output)
+        )
+
+    def _name(self, output: str, several: bool) -> str:
         read = [] if self.column == "close" else [self.column]
         stem = "_".join([self.name.lower(), *read, *map(str, self._settings.values())])
-        return [stem] if len(outputs) == 1 else [f"{stem}_{output}" for output in outputs]
+        return f"{stem}_{output}" if several else stem

@@ -13,9 +13,10 @@ import polars as pl
 from pydantic import Field, field_serializer, field_validator
 
 from outsample.core.bars import each_symbol
+from outsample.core.columns import numeric_column
 from outsample.core.errors import InputError, suggest
 from outsample.core.step import StudyPath
-from outsample.features.base import BaseFeature, numeric_column
+from outsample.features.base import BaseFeature
 
 
 class Python(BaseFeature):

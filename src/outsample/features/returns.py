@@ -1,4 +1,4 @@
-"""Past returns."""
+"""Past changes in price and volume."""
 
 from typing import Literal
 
@@ -17,7 +17,20 @@ class Returns(SymbolFeature):
     """How many bars back each return starts."""
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
-        close = pl.col("close")
-        return bars.select(
-            **{f"return_{lag}": change(close.shift(lag), close) for lag in self.lags}
-        )
+        return _changes(bars, "close", "return", self.lags)
+
+
+class VolumeChange(SymbolFeature):
+    """The relative change in volume over each of some numbers of bars. Null from a volume of 0."""
+
+    kind: Literal["volume_change"] = "volume_change"
+    lags: tuple[PositiveInt, ...] = Field((1, 5, 20), min_length=1)
+    """How many bars back each change starts."""
+
+    def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
+        return _changes(bars, "volume", self.kind, self.lags)
+
+
+def _changes(bars: pl.DataFrame, column: str, stem: str, lags: tuple[int, ...]) -> pl.DataFrame:
+    now = pl.col(column)
+    return bars.select(**{f"{stem}_{lag}": change(now.shift(lag), now) for lag in lags})

@@ -4,8 +4,23 @@ from typing import Annotated
 
 from pydantic import Field
 
+from outsample.labels.barrier import TripleBarrier
 from outsample.labels.forward import Direction, ForwardReturn
+from outsample.labels.trailing import Momentum, MovingAverage
+from outsample.labels.trends import LocalExtrema, TrendScan
 
-Label = Annotated[ForwardReturn | Direction, Field(discriminator="kind")]
+Label = Annotated[
+    ForwardReturn | Direction | Momentum | MovingAverage | LocalExtrema | TrendScan | TripleBarrier,
+    Field(discriminator="kind"),
+]
 
-__all__ = ["Direction", "ForwardReturn", "Label"]
+__all__ = [
+    "Direction",
+    "ForwardReturn",
+    "Label",
+    "LocalExtrema",
+    "Momentum",
+    "MovingAverage",
+    "TrendScan",
+    "TripleBarrier",
+]

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
+import numpy as np
 import polars as pl
 from pydantic import PositiveInt
 
 from outsample.core.bars import change
-from outsample.labels.base import BaseLabel
+from outsample.labels.base import BaseLabel, last_rows_held
 
 
 class _Forward(BaseLabel):
@@ -17,14 +18,13 @@ class _Forward(BaseLabel):
     """Where it starts. The next open is the first price that an order can get."""
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
-        close = pl.col("close")
-        first, ahead = close, self.horizon
+        first, last = pl.col("close"), np.arange(bars.height) + min(self.horizon, bars.height)
         if self.start == "next_open":
             first = pl.col("open").clip("low", "high").shift(-1)
-            # A series of closes has no move within a bar: holding starts at the next close.
-            ahead += bars["high"].equals(bars["low"])
-        move = change(first, close.shift(-ahead))
-        return bars.select(label=self._of_move(move), known_at=pl.col("end").shift(-ahead))
+            last = last_rows_held(bars, self.horizon)
+        rows = pl.Series(last).set(pl.Series(last >= bars.height), None)
+        move = change(first, pl.col("close").gather(rows))
+        return bars.select(label=self._of_move(move), known_at=pl.col("end").gather(rows))
 
     def _of_move(self, move: pl.Expr) -> pl.Expr:
         return move
