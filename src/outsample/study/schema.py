@@ -75,6 +75,7 @@ class Plan(Step):
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
+        self.label.check_forecastable()
         if not self.features and not isinstance(self.model, Given):
             raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
         if any(isinstance(feature, Outside) for feature in self.features) and not self.data.series:
