@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from outsample.api import Study, compare
     from outsample.core.errors import InputError
     from outsample.data import read_bars
+    from outsample.report.notebook import plot_labels
     from outsample.study.run import Run
 
-__all__ = ["InputError", "Run", "Study", "compare", "read_bars"]
+__all__ = ["InputError", "Run", "Study", "compare", "plot_labels", "read_bars"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "Run": "study.run",
     "Study": "api",
     "compare": "api",
+    "plot_labels": "report.notebook",
     "read_bars": "data",
 }
 

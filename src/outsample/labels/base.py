@@ -75,4 +75,4 @@ def last_rows_held(bars: pl.DataFrame, horizon: int) -> Ints:
     # A series of closes has no move within a bar: holding starts at the next close. Only the bars
     # so far say that it is one, so that later bars cannot change a label.
     only_closes = (bars["high"] == bars["low"]).cum_min().shift(-1, fill_value=False)
-    return np.arange(bars.height) + min(horizon, bars.height) + only_closes.to_numpy()
+    return np.asarray(np.arange(bars.height) + min(horizon, bars.height) + only_closes.to_numpy())

@@ -18,10 +18,12 @@ class _Forward(BaseLabel):
     """Where it starts. The next open is the first price that an order can get."""
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
-        first, last = pl.col("close"), np.arange(bars.height) + min(self.horizon, bars.height)
         if self.start == "next_open":
             first = pl.col("open").clip("low", "high").shift(-1)
             last = last_rows_held(bars, self.horizon)
+        else:
+            first = pl.col("close")
+            last = np.arange(bars.height) + min(self.horizon, bars.height)
         rows = pl.Series(last).set(pl.Series(last >= bars.height), None)
         move = change(first, pl.col("close").gather(rows))
         return bars.select(label=self._of_move(move), known_at=pl.col("end").gather(rows))

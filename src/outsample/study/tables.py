@@ -1,20 +1,25 @@
 """The named tables of a run, which hold every figure that the report draws."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import PRICES, change, floats, ticks
+from outsample.core.bars import PRICES, change, each_symbol, floats, ticks
 from outsample.evidence.scores import correlation
+from outsample.labels import Label
 from outsample.study.chain import Chain
 from outsample.study.explaining import model_tables
 from outsample.study.folds import Tested
 
 BINS = 10
 BLOCKS = 5
+MARKED_SYMBOLS = 6
+MARKS = 1000
+LATEST_MARKS = 200
 
 
 def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
@@ -24,6 +29,7 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         "daily": chain.daily,
         "costs": _costs(chain),
         "forecast_bins": _forecast_bins(chain.forecasts),
+        "labels": _labels(chain),
         "paths": _paths(chain),
         **model_tables(chain.every_fold),
     }
@@ -65,6 +71,38 @@ def _forecast_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
         .agg(pl.col("forecast", "label").mean(), rows=pl.len())
         .sort("bin")
         .drop("bin")
+    )
+
+
+def _labels(chain: Chain) -> pl.DataFrame:
+    """Class labels of the tested span, for the first few symbols."""
+    label = chain.plan.label
+    if not label.classes or chain.plan.forecast_kind == "position":
+        return pl.DataFrame()
+    symbols = islice(each_symbol(chain.bars), MARKED_SYMBOLS)
+    return pl.concat(label_marks(label, own, chain.problem.labels, MARKS) for own in symbols)
+
+
+def label_marks(label: Label, bars: pl.DataFrame, labels: pl.DataFrame, most: int) -> pl.DataFrame:
+    """The `latest` labels of one symbol's bars, and at most `most` that are `sampled` evenly.
+
+    Thinning by the price's extremes would keep just the labels at which it turns.
+    """
+    up, zero = ("Up", "Not up" if label.classes == (0, 1) else "Neither")
+    if label.follows:
+        up, zero = "Paid", "Did not pay"
+    meaning = pl.col("label").sign().replace_strict({1.0: up, 0.0: zero, -1.0: "Down"})
+    row = pl.int_range(pl.len())
+    known = labels.filter(symbol=bars["symbol"][0]).select("time", "label", "known_at")
+    return (
+        bars.select("symbol", "time", "close")
+        .join(known.drop_nulls(), on="time", maintain_order="left")
+        .with_columns(
+            sampled=row % ((pl.len() + most - 1) // most) == 0,
+            latest=row + LATEST_MARKS >= pl.len(),
+        )
+        .filter(pl.col("sampled") | pl.col("latest"))
+        .with_columns(meaning=meaning)
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from outsample.report.blocks import Section
-from outsample.report.sections import evidence, forecasts, record, results, trades
+from outsample.report.sections import evidence, forecasts, labels, record, results, trades
 from outsample.study.run import Run
 
 SECTIONS: list[Callable[[Run], Section | None]] = [
@@ -15,6 +15,7 @@ SECTIONS: list[Callable[[Run], Section | None]] = [
     results.folds,
     results.blocks,
     results.costs,
+    labels.labels,
     forecasts.scores,
     forecasts.bins,
     forecasts.importance,
