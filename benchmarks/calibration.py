@@ -13,6 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -59,7 +60,7 @@ def judged(study: Study, data: Market, ledger: Path) -> Said:
 
 
 def one_study(seed: int, ledger: Path, steps: dict | None = None, **options) -> Said:
-    return judged(Study(**FREE, **(steps or {})), market(seed, **options), ledger)
+    return judged(Study(**FREE | (steps or {})), market(seed, **options), ledger)
 
 
 def stale_opens(seed: int, ledger: Path) -> Said:
@@ -69,22 +70,21 @@ def stale_opens(seed: int, ledger: Path) -> Said:
     return judged(Study(**FREE, **NEXT_BAR), replace(data, bars=bars), ledger)
 
 
-def search(seed: int, ledger: Path, stop_at_first: bool) -> Said:
-    """Fifty trend and reversal rules in turn. The user keeps the best, or stops at any `edge`."""
+def search(seed: int, ledger: Path) -> Said:
+    """Fifty trend and reversal rules in turn. An `edge` for any of them, when it is run, counts."""
     data, study, close = market(seed, periods=1000), Study(**FREE, **GIVEN), pl.col("close")
     lags = np.unique(np.geomspace(1, 120, 31).round().astype(int)).tolist()[:25]
     rules = [side * close.diff(lag).sign().fill_null(0) for lag in lags for side in (1, -1)]
     assert len(rules) == 50
-    results = []
+    verdicts = []
     for rule in np.random.default_rng(seed).permutation(len(rules)):
         tried = replace(data, bars=data.bars.with_columns(position=rules[rule]))
         chain = run_chain(study, tried)
-        if (alone := t_test(chain)) <= 0.05:
-            results.append((alone, judged(study, tried, ledger).ours))
+        if t_test(chain) <= 0.05:
+            verdicts.append(judged(study, tried, ledger).ours)
         else:  # Our p-value is never below the t-test's, so this one only needs counting.
             record(Trial.of(chain), ledger)
-    verdicts = [edge for _, edge in sorted(results)]
-    return Said(any(verdicts if stop_at_first else verdicts[:1]), bool(results))
+    return Said(any(verdicts), bool(verdicts))
 
 
 def planted(seed: int, ledger: Path, sharpe: float, learned: bool) -> Said:
@@ -109,11 +109,15 @@ NULLS: dict[str, Case] = {
     "Intraday from ticks, bounce": partial(one_study, steps=NEXT_BAR, **TICKS),
     "The same, opening at the last close": stale_opens,
     "Overlapping labels": partial(one_study, steps={"model": "linear", "label": {"horizon": 20}}),
+    "Tight stops on thin trading": partial(
+        one_study,
+        steps=NEXT_BAR | {"backtest": FREE["backtest"] | {"stop_loss": 0.003}},
+        ticks_per_bar=10,
+    ),
     "Ten correlated symbols": partial(
         one_study, steps={"model": "linear"}, symbols=10, correlation=0.6, drift=0.1
     ),
-    "The best of 50 studies": partial(search, stop_at_first=False),
-    "Any of 50 studies": partial(search, stop_at_first=True),
+    "The best of 50 studies": search,
 }
 PLANTED: dict[str, Case] = {
     f"Sharpe {sharpe}, {'learned' if learned else 'given'}": partial(
@@ -132,8 +136,8 @@ def with_new_ledger(case: Case, seed: int) -> Said:
 def run(quick: bool) -> list[Timing]:
     seeds, failed = 20 if quick else 400, []
     table = Table("Case", "Said edge", "A plain t-test", title=f"{seeds} seeds a case")
-    os.environ.update(OMP_NUM_THREADS="1", POLARS_MAX_THREADS="1")  # for the pool's processes
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    one_thread = patch.dict(os.environ, OMP_NUM_THREADS="1", POLARS_MAX_THREADS="1")
+    with one_thread, ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for name, case in (NULLS | PLANTED).items():
             said = pool.map(partial(with_new_ledger, case), range(seeds), chunksize=5)
             ours, plain = np.mean(list(said), axis=0)

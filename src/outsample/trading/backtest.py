@@ -64,7 +64,8 @@ class Backtest(Step):
             self.take_profit or 0.0,
             self.units or 0.0,
         )
-        equity, exposure, traded, trades, accounts = simulate(
+        equity, exposure, traded = results = np.zeros((3, len(bars)))
+        trades, accounts = simulate(
             market.prices,
             market.end,
             market.symbol,
@@ -74,6 +75,7 @@ class Backtest(Step):
             read_only(orders.entry, np.bool_),
             weights,
             terms,
+            results,
         )
         return Outcome(
             cash=terms.cash,

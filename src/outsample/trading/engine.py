@@ -39,11 +39,14 @@ def simulate(
     entry: Flags,
     weights: Floats,
     terms: Terms,
-) -> tuple[Floats, Floats, Floats, Records, Records]:
-    """Each row's closing equity, exposure and amount traded; the trades; and the account."""
+    results: Floats,
+) -> tuple[Records, Records]:
+    """The trades and the account. `results`, three rows of zeros, gets each bar's closing equity,
+    exposure and amount traded: NumPy maps large arrays in faster than Numba does.
+    """
     opens, highs, lows, closes = prices
     rows = len(sequence)
-    equity, exposure, traded = np.empty(rows), np.zeros(rows), np.zeros(rows)
+    equity, exposure, traded = results[0], results[1], results[2]
     trades = np.empty(rows, dtype=TRADE)  # Each order, at most one a bar, leads to one trade.
     holdings = np.zeros(len(weights), dtype=HOLDING)
     accounts = np.zeros(1, dtype=ACCOUNT)
@@ -81,7 +84,8 @@ def simulate(
                 _close(account, held, trades, terms, row, STOP if stopped else TARGET)
             share_a_unit = abs(held.quote) / account.opening_equity
             exposure[row] = held.units * share_a_unit
-            traded[row] = (held.units - units_before) * share_a_unit
+            if held.units != units_before:
+                traded[row] = (held.units - units_before) * share_a_unit
 
             stopped, reached = _touches(held, terms, lows[row], highs[row])
             if stopped or reached:
@@ -100,7 +104,7 @@ def simulate(
             closing_equity = account.balance
         for place in range(start, stop):
             equity[sequence[place]] = closing_equity
-    return equity, exposure, traded, trades[: account.trades].copy(), accounts
+    return trades[: account.trades].copy(), accounts
 
 
 @compiled
