@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import model_validator
+
+from outsample.models import Learner
 from outsample.report import write_comparison, write_report
 from outsample.study.audit import Leak, Nulls, audit_study, run_on_nulls
 from outsample.study.comparison import Comparison, compare_runs, page_path
@@ -18,6 +21,12 @@ from outsample.study.schema import Plan
 
 class Study(Plan):
     """A whole study. It takes the keys of a study file, as dicts or as step objects."""
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if isinstance(self.model, Learner):
+            self.model.refuse_unsuited(bool(self.label.classes), bool(self.weights))
+        return self
 
     @classmethod
     def load(

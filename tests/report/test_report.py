@@ -201,3 +201,25 @@ def test_a_comparison_draws_each_run_and_keeps_names_as_text(read, run, width):
     assert MARKUP in page.locator(".legendtext").all_text_contents()
     ends = [curve["y"][-1] for curve in drawn(page, "Profit").values()]
     assert sorted(ends) == pytest.approx(sorted(comparison.table["total_return"]))
+
+
+def test_classes_selection_and_paths_have_their_sections(read):
+    run = Study(
+        data=SIMULATED,
+        label="triple_barrier",
+        model="linear",
+        split={"kind": "combinatorial"},
+        select={"kind": "recursive"},
+        importance=["mda"],
+    ).run()
+    page = read(run, PHONE)
+    assert set(drawn(page, "ROC curve")) == {"Chance", "Down", "Flat", "Up"}
+    cells = section(page, "Confusion matrix").locator("td:not(:first-child)").all_inner_texts()
+    assert sum(int(cell.replace(",", "")) for cell in cells) == run.summary["forecast"]["rows"]
+    assert "path 1" in section(page, "Paths").inner_text()
+    kept = section(page, "Selected features").locator("td:first-child").all_inner_texts()
+    assert set(kept) == set(run.table("selected")["feature"])
+    by_fold = run.table("mda").pivot("feature", index="fold").drop("fold").fill_null(0)
+    bars = drawn(page, "Permutation importance (MDA)")[None]
+    assert bars["x"] == pytest.approx(by_fold[bars["hovertext"]].mean().row(0))
+    assert bars["error_x"]["array"] == pytest.approx(by_fold[bars["hovertext"]].std().row(0))

@@ -24,6 +24,7 @@ NEEDS = {
     "indicator": {"name": "ema", "period": 10},
     "columns": {"names": ["signal"]},
     "python": {"function": lambda bars: pl.col("close").ewm_mean(span=5)},
+    "sklearn": {"estimator": "sklearn.linear_model.SGDRegressor"},
     "given": {"column": "signal"},
 }
 # What the rest of the study must be for a kind to make sense.

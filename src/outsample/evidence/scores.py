@@ -1,34 +1,30 @@
 """Forecast scores beside those of a naive forecast. They never decide the verdict."""
 
 import numpy as np
-import polars as pl
 
-from outsample.core.arrays import Flags, Floats
+from outsample.core.arrays import Floats
 from outsample.core.forecast import ForecastKind
+from outsample.evidence.classes import Classified
 
 Scores = dict[str, dict[str, float | None]]
 
 
-def naive_forecast(kind: ForecastKind, training_labels: Floats) -> float:
-    """No change for returns; for classes, how often the training rows rose."""
-    rate = kind == "probability" and len(training_labels)
-    return float(np.mean(training_labels > 0)) if rate else 0.5 * (kind == "probability")
-
-
-def score_forecasts(kind: ForecastKind, label: Floats, forecast: Floats, naive: Floats) -> Scores:
-    """Each score that suits the kind, for the model and for the baseline."""
+def score_amounts(kind: ForecastKind, label: Floats, forecast: Floats) -> Scores:
+    """Each score that suits a return or a position, beside that of a forecast of no change."""
     if not len(label):
         return {}
-    if kind == "probability":
-        model, baseline = _class_scores(label > 0, forecast), _class_scores(label > 0, naive)
-        baseline["auc"] = 0.5  # a forecast that is the same for every row of a fold ranks nothing
-    else:
-        model, baseline = _side_scores(label, forecast), {"correlation": 0.0}
-        if len(moves := label[label != 0]):
-            baseline["hit_rate"] = float(np.mean(moves > 0))  # of always calling a rise
-        if kind == "value":
-            model, baseline = _errors(label, forecast) | model, _errors(label, naive) | baseline
-    return {name: {"model": model[name], "baseline": baseline.get(name)} for name in model}
+    model = _side_scores(label, forecast)
+    baseline: dict[str, float | None] = {"correlation": 0.0}
+    if len(moves := label[label != 0]):
+        baseline["hit_rate"] = float(np.mean(moves > 0))  # of always calling a rise
+    if kind == "value":
+        model, baseline = _errors(label, forecast) | model, _errors(label, 0 * label) | baseline
+    return _paired(model, baseline)
+
+
+def score_classes(model: Classified, naive: Classified) -> Scores:
+    # A forecast that is the same for every row of a fold ranks nothing.
+    return _paired(model.scores(), naive.scores() | {"auc": 0.5})
 
 
 def correlation(a: Floats, b: Floats) -> float | None:
@@ -52,19 +48,5 @@ def _side_scores(label: Floats, forecast: Floats) -> dict[str, float | None]:
     }
 
 
-def _class_scores(rose: Flags, probability: Floats) -> dict[str, float | None]:
-    of_outcome = np.where(rose, probability, 1 - probability)
-    return {
-        "accuracy": float(np.mean((probability > 0.5) == rose)),
-        "auc": _auc(rose, probability),
-        "log_loss": float(-np.mean(np.log(np.maximum(of_outcome, np.finfo(float).eps)))),
-        "brier": float(np.mean((1 - of_outcome) ** 2)),
-    }
-
-
-def _auc(rose: Flags, probability: Floats) -> float | None:
-    rises, falls = int(rose.sum()), int((~rose).sum())
-    if not rises or not falls:
-        return None
-    ranks = pl.Series(probability).rank().to_numpy()
-    return float((ranks[rose].sum() - rises * (rises + 1) / 2) / (rises * falls))
+def _paired(model: dict[str, float | None], baseline: dict[str, float | None]) -> Scores:
+    return {name: {"model": model[name], "baseline": baseline.get(name)} for name in model}

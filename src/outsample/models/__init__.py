@@ -8,7 +8,9 @@ from outsample.models.base import Fitted, Learner
 from outsample.models.given import Given
 from outsample.models.lightgbm import LightGBM
 from outsample.models.linear import Linear
+from outsample.models.sklearn import Sklearn
+from outsample.models.svm import SVM
 
-Model = Annotated[Given | Linear | LightGBM, Field(discriminator="kind")]
+Model = Annotated[Given | Linear | LightGBM | SVM | Sklearn, Field(discriminator="kind")]
 
-__all__ = ["Fitted", "Given", "Learner", "LightGBM", "Linear", "Model"]
+__all__ = ["SVM", "Fitted", "Given", "Learner", "LightGBM", "Linear", "Model", "Sklearn"]

@@ -28,6 +28,9 @@ class Learner(Step):
     validates: ClassVar[bool] = False
     """Whether it wants a purged tail of the training rows held out, to stop early on."""
 
+    def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
+        """Raise if it cannot learn such a label, or take weights. Most can."""
+
     @abstractmethod
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> Fitted: ...
 

@@ -13,12 +13,13 @@ import polars as pl
 
 from outsample.core.bars import floats
 from outsample.data import Market
-from outsample.evidence.scores import score_forecasts
+from outsample.evidence.scores import score_amounts, score_classes
 from outsample.evidence.verdict import Verdict
 from outsample.study.chain import Chain
+from outsample.study.classifying import ClassForecasts
 from outsample.study.run import FORMAT
 from outsample.study.trial import Trial
-from outsample.study.weighing import scored_forecasts, weigh
+from outsample.study.weighing import weigh
 
 PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scikit-learn")
 
@@ -26,7 +27,7 @@ PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scik
 def summarise(
     chain: Chain, market: Market, verdict: Verdict, search: Sequence[Trial]
 ) -> dict[str, Any]:
-    backtest, scored = chain.plan.backtest, scored_forecasts(chain)
+    backtest, scored = chain.plan.backtest, chain.forecasts.drop_nulls("label")
     return {
         "format": FORMAT,
         "name": chain.plan.name,
@@ -70,5 +71,8 @@ def _describe_data(market: Market) -> dict[str, Any]:
 
 def _score(chain: Chain, scored: pl.DataFrame) -> dict[str, Any]:
     kind = chain.plan.forecast_kind
-    scores = score_forecasts(kind, *map(floats, scored.select("label", "forecast", "naive")))
+    if classes := ClassForecasts.of(chain):
+        scores = score_classes(classes.model, classes.naive)
+    else:
+        scores = score_amounts(kind, floats(scored["label"]), floats(scored["forecast"]))
     return {"kind": kind, "rows": scored.height, "scores": scores}

@@ -12,6 +12,7 @@ from outsample.core.bars import PRICES, change, each_symbol, floats, ticks
 from outsample.evidence.scores import correlation
 from outsample.labels import Label
 from outsample.study.chain import Chain
+from outsample.study.classifying import class_tables
 from outsample.study.explaining import model_tables
 from outsample.study.folds import Tested
 
@@ -31,6 +32,7 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         "forecast_bins": _forecast_bins(chain.forecasts),
         "labels": _labels(chain),
         "paths": _paths(chain),
+        **class_tables(chain),
         **model_tables(chain.every_fold),
     }
     if chain.folds[0].fit.model is not None:

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import DAY, change, floats
+from outsample.core.bars import DAY, change, floats, ticks
 from outsample.evidence import remarks
 from outsample.evidence.accuracy import Accuracy, diebold_mariano
-from outsample.evidence.scores import correlation, naive_forecast
+from outsample.evidence.scores import correlation
 from outsample.evidence.sharpe import Sharpe, interval, luckiest
 from outsample.study.chain import Chain
+from outsample.study.classifying import ClassForecasts
 from outsample.study.trial import Trial
 from outsample.trading.clock import yearly_rate
 
@@ -30,7 +31,7 @@ SHARPE_FIGURES = (
 
 
 def weigh(chain: Chain, scored: pl.DataFrame, search: Sequence[Trial]) -> dict[str, Any]:
-    """`scored` comes from `scored_forecasts`, and `search` has this study's trial first."""
+    """`scored` has the forecasts whose label is known, and `search` this study's trial first."""
     accuracy, echo, said = None, None, []
     # A position is a choice and not an estimate, so it has no error to compare.
     if chain.plan.forecast_kind != "position" and scored.height:
@@ -45,15 +46,6 @@ def weigh(chain: Chain, scored: pl.DataFrame, search: Sequence[Trial]) -> dict[s
         "last_move_correlation": echo,
         "remarks": said + remarks.on_delay(chain.outcome.statistics["total_return"], late),
     }
-
-
-def scored_forecasts(chain: Chain) -> pl.DataFrame:
-    """The forecasts whose label is known, each beside its fold's `naive` one."""
-    kind = chain.plan.forecast_kind
-    naive = {fold.number: naive_forecast(kind, fold.fit.train.labels) for fold in chain.folds}
-    return chain.forecasts.drop_nulls("label").with_columns(
-        naive=pl.col("fold").replace_strict(naive, return_dtype=pl.Float64)
-    )
 
 
 def days_per_year(days: Ints) -> float:
@@ -91,15 +83,28 @@ def _sharpe_figures(search: Sequence[Trial]) -> dict[str, float | None]:
 
 def _accuracy(chain: Chain, scored: pl.DataFrame) -> Accuracy | None:
     """Symbols are averaged at each time, since they may all be the same bet."""
-    label = pl.col("label")
-    outcome = (label > 0).cast(pl.Float64) if chain.plan.forecast_kind == "probability" else label
-    advantage = (outcome - pl.col("naive")) ** 2 - (outcome - pl.col("forecast")) ** 2
-    by_time = scored.group_by("time").agg(advantage=advantage.mean()).sort("time")
-    return diebold_mariano(floats(by_time["advantage"]), chain.plan.label.horizon)
+    if classes := ClassForecasts.of(chain):
+        advantage = classes.naive.squared_errors() - classes.model.squared_errors()
+    else:
+        label = floats(scored["label"])
+        advantage = label**2 - (label - floats(scored["forecast"])) ** 2
+    rows = scored.select("time", advantage=advantage)
+    by_time = rows.group_by("time").agg(pl.col("advantage").mean()).sort("time")
+    return diebold_mariano(floats(by_time["advantage"]), _overlap(chain, scored))
+
+
+def _overlap(chain: Chain, scored: pl.DataFrame) -> int:
+    """How many forecasts are usually made while one label is open, and so share its errors."""
+    spans = scored.join(chain.problem.labels, on=["symbol", "time"])
+    decided, known = ticks(spans["end"]), ticks(spans["known_at"])
+    moments = np.unique(decided)
+    return max(int(np.median(moments.searchsorted(known) - moments.searchsorted(decided))), 1)
 
 
 def _echo(chain: Chain, scored: pl.DataFrame) -> float | None:
     """The forecast's correlation with the move over the last bar or horizon, whichever is more."""
+    if chain.plan.label.follows:  # The chance that a side pays has no direction.
+        return None
     close, found = pl.col("close"), []
     for bars in {1, chain.plan.label.horizon}:
         moves = chain.problem.bars.select(

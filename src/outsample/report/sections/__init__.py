@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from outsample.report.blocks import Section
-from outsample.report.sections import evidence, forecasts, labels, record, results, trades
+from outsample.report.sections import (
+    classes,
+    evidence,
+    forecasts,
+    labels,
+    record,
+    reliance,
+    results,
+    trades,
+)
 from outsample.study.run import Run
 
 SECTIONS: list[Callable[[Run], Section | None]] = [
@@ -11,6 +20,7 @@ SECTIONS: list[Callable[[Run], Section | None]] = [
     trades.candles,
     results.drawdown,
     evidence.evidence,
+    results.paths,
     results.statistics,
     results.folds,
     results.blocks,
@@ -18,7 +28,14 @@ SECTIONS: list[Callable[[Run], Section | None]] = [
     labels.labels,
     forecasts.scores,
     forecasts.bins,
-    forecasts.importance,
+    classes.confusion,
+    classes.roc,
+    classes.calibration,
+    reliance.importance,
+    reliance.mda,
+    reliance.shap,
+    reliance.shap_summary,
+    reliance.selected,
     forecasts.loss,
     record.timeline,
     record.data,

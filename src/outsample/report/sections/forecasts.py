@@ -1,13 +1,10 @@
-"""How good the forecasts were, and how the model came to them."""
-
-import polars as pl
+"""How good the forecasts were, and how the model's training went."""
 
 from outsample.report import formats, plots
 from outsample.report.blocks import Section, Table, Text
 from outsample.report.formats import Format
 from outsample.study.run import Run
 
-MOST_FEATURES = 12
 MOST_LOSS_CURVES = 7
 
 SCORES: dict[str, tuple[str, str, Format]] = {
@@ -16,13 +13,16 @@ SCORES: dict[str, tuple[str, str, Format]] = {
     "correlation": ("Correlation", "higher", formats.correlation),
     "hit_rate": ("Hit rate", "higher", formats.share),
     "accuracy": ("Accuracy", "higher", formats.share),
+    "precision": ("Precision", "higher", formats.share),
+    "recall": ("Recall", "higher", formats.share),
+    "f1": ("F1", "higher", formats.correlation),
     "auc": ("Area under the ROC curve", "higher", formats.correlation),
     "log_loss": ("Log loss", "lower", formats.precise),
     "brier": ("Brier score", "lower", formats.precise),
 }
 BASELINES = {
     "value": "forecasts no change, or for the hit rate always a rise",
-    "probability": "forecasts how often the training rows rose",
+    "probability": "forecasts how common each class is, and so calls the majority",
     "position": "is always long",
 }
 
@@ -51,6 +51,8 @@ def bins(run: Run) -> Section | None:
     """What happened after low and high forecasts."""
     if (groups := run.table("forecast_bins")) is None or groups.height < 2:
         return None
+    if run.table("calibration") is not None:  # which shows the same for classes
+        return None
     outcomes = plots.line(
         groups.sort("forecast"),
         "forecast",
@@ -67,42 +69,6 @@ def bins(run: Run) -> Section | None:
     )
     guide = "With forecasts sorted into groups by size, a useful model's line climbs to the right."
     return Section("Forecast and outcome", guide, [chart], wide=False)
-
-
-def importance(run: Run) -> Section | None:
-    """The features that weighed most, over all folds."""
-    if (shares := run.table("importance")) is None or shares.is_empty():
-        return None
-    features = shares.group_by("feature").agg(
-        pl.col("importance").sum() / shares["fold"].n_unique()
-    )
-    top = (
-        features.sort("importance", "feature", descending=[True, False])
-        .head(MOST_FEATURES)
-        .with_row_index("rank")
-        .with_columns(label=formats.clipped("feature"))
-    )
-    bars = plots.trace(
-        "bar",
-        top,
-        "importance",
-        "rank",
-        orientation="h",
-        hovertext=plots.values(top["feature"]),
-        hovertemplate="%{hovertext}: %{x}<extra></extra>",
-    )
-    names = {"tickvals": plots.values(top["rank"]), "ticktext": plots.values(top["label"])}
-    chart = plots.chart(
-        [bars],
-        50 + 22 * top.height,
-        xaxis=plots.PERCENT | {"showgrid": True},
-        yaxis=plots.ROWS | names,
-        bargap=0.35,
-    )
-    hidden = features.height > top.height
-    remarks = [f"The first {top.height} of {features.height:,} features."] if hidden else []
-    guide = "Each feature's mean share over the folds, which shows use and does not prove worth."
-    return Section("What the model relied on", guide, [chart, Text(remarks)], wide=False)
 
 
 def loss(run: Run) -> Section | None:

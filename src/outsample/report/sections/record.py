@@ -7,6 +7,7 @@ from outsample.report.blocks import Code, Facts, Section, Text
 from outsample.study.run import Run
 
 MOST_NOTES = 50
+MOST_FOLDS = 48
 PARTS = {"train": plots.PALE, "validation": plots.AMBER, "test": plots.BLUE}
 
 
@@ -14,6 +15,10 @@ def timeline(run: Run) -> Section | None:
     """When each fold trained and was tested."""
     if (spans := run.table("timeline")) is None or not (spans["part"] == "train").any():
         return None
+    folds = spans["fold"].unique().sort()
+    step = -(-len(folds) // MOST_FOLDS)
+    drawn = folds.gather_every(step)
+    spans = spans.filter(pl.col("fold").is_in(drawn.implode()))
     # A bar on a date axis has its length in milliseconds.
     spans = spans.with_columns(length=(pl.col("end") - pl.col("start")).dt.total_milliseconds())
     bars = [
@@ -31,17 +36,18 @@ def timeline(run: Run) -> Section | None:
         for part, colour in PARTS.items()
         if (own := spans.filter(part=part)).height
     ]
-    folds = spans["fold"].n_unique()
+    named = plots.values(drawn.gather_every(1 + len(drawn) // 17))
     chart = plots.chart(
         bars,
-        min(90 + 24 * folds, 480),
+        min(90 + 24 * len(drawn), 480),
         xaxis=plots.DATES | {"showgrid": True},
-        yaxis=plots.ROWS | {"tickprefix": "Fold ", "dtick": 1 + folds // 16},
+        yaxis=plots.ROWS | {"tickprefix": "Fold ", "tickvals": named},
         barmode="overlay",
         bargap=0.4,
     )
-    guide = "Each fold's model is judged only on its test span, which had no part in fitting it."
-    return Section("Timeline", guide, [chart])
+    guide = "Each fold's model is judged only on its test rows, which had no part in fitting it."
+    remarks = [f"One in every {step} of the {len(folds):,} folds."] if step > 1 else []
+    return Section("Timeline", guide, [chart, Text(remarks)])
 
 
 def data(run: Run) -> Section:

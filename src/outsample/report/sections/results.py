@@ -3,7 +3,7 @@
 import polars as pl
 
 from outsample.report import formats, plots
-from outsample.report.blocks import Facts, Section, Table
+from outsample.report.blocks import Facts, Section, Table, Text
 from outsample.report.formats import Format
 from outsample.study.run import Run
 
@@ -63,6 +63,14 @@ FOLD_COLUMNS: list[tuple[str, str, Format]] = [
 ]
 
 
+PATH_COLUMNS: list[tuple[str, str, Format]] = [
+    ("path", "Path", formats.count),
+    *FOLD_COLUMNS[1:3],
+    ("max_drawdown", "Worst drawdown", formats.share),
+    ("trades", "Trades", formats.count),
+]
+
+
 def equity(run: Run) -> Section | None:
     """Equity after costs beside buy-and-hold."""
     if (curves := run.table("curves")) is None:
@@ -118,6 +126,20 @@ def folds(run: Run) -> Section | None:
     if (results := run.table("folds")) is None or results.height < 2:
         return None
     return Section("Results by fold", PERIODS_GUIDE, [Table.of(results, FOLD_COLUMNS)])
+
+
+def paths(run: Run) -> Section | None:
+    """Each way of putting a combinatorial split's folds together into one history."""
+    if (results := run.table("paths")) is None:
+        return None
+    gained = (results["total_return"] > 0).sum()
+    remarks = [
+        f"{gained:,} of {results.height:,} paths made money. They trade the same prices, so "
+        "they are not independent tests.",
+        "The verdict and the rest of this report's trades and scores show path 1.",
+    ]
+    guide = "Each path tests every period once, with other models: a real edge shows on most."
+    return Section("Paths", guide, [Table.of(results, PATH_COLUMNS), Text(remarks)])
 
 
 def blocks(run: Run) -> Section | None:

@@ -1,0 +1,149 @@
+"""Which features the models chose and relied on."""
+
+import numpy as np
+import polars as pl
+
+from outsample.report import formats, plots
+from outsample.report.blocks import Section, Spec, Table, Text
+from outsample.study.run import Run
+
+MOST_FEATURES = 12
+MOST_DOTS = 300  # a feature
+MOST_SELECTED, MOST_FOLDS_NAMED = 100, 12
+
+
+def importance(run: Run) -> Section | None:
+    """The model's own measure."""
+    guide = "Each feature's mean share over the folds, which shows use and does not prove worth."
+    return _bars(run.table("importance"), "What the model relied on", guide, plots.PERCENT)
+
+
+def mda(run: Run) -> Section | None:
+    """What shuffling each feature cost out of sample."""
+    guide = "How much the test error rose when a feature was shuffled: at zero it was of no use."
+    return _bars(run.table("mda"), "Permutation importance (MDA)", guide, plots.PERCENT)
+
+
+def shap(run: Run) -> Section | None:
+    """The mean size of each feature's part in a forecast."""
+    guide = "How far each feature moved a test forecast on average, rightly or wrongly."
+    return _bars(run.table("shap"), "SHAP importance", guide, plots.PLAIN)
+
+
+def shap_summary(run: Run) -> Section | None:
+    """Each feature's part in single forecasts, coloured by its value."""
+    if (parts := run.table("shap_values")) is None or (sizes := run.table("shap")) is None:
+        return None
+    top = _ranked(sizes).head(MOST_FEATURES)
+    place, count = pl.int_range(pl.len()), pl.len()
+    dots = (
+        parts.join(top.select("feature", "rank"), on="feature", maintain_order="left")
+        .filter((place % ((count - 1) // MOST_DOTS + 1) == 0).over("feature"))
+        .with_columns(level=((pl.col("value").rank() - 0.5) / count).over("feature").fill_null(0.5))
+    )
+    scatter = np.random.default_rng(0).uniform(-0.3, 0.3, dots.height)
+    dots = dots.with_columns(row=(pl.col("rank") + pl.Series(scatter)).round(2))
+    ends = {"tickvals": [0, 1], "ticktext": ["Low", "High"], "thickness": 8, "outlinewidth": 0}
+    marker = {
+        "size": 4,
+        "opacity": 0.75,
+        "color": plots.values(dots["level"].round(2)),
+        "colorscale": [[0, plots.BLUE], [0.5, "#c9cfd8"], [1, plots.RED]],
+        "cmin": 0,
+        "cmax": 1,
+        "colorbar": ends,
+    }
+    chart = plots.chart(
+        [plots.trace("scatter", dots, "shap", "row", mode="markers", marker=marker)],
+        70 + 24 * top.height,
+        xaxis=plots.titled("Change in the forecast")
+        | plots.PLAIN
+        | {"zeroline": True, "nticks": 5},
+        yaxis=_named_rows(top),
+        hovermode=False,
+    )
+    guide = "Each dot is a test row: red on the right means that high values raised the forecast."
+    return Section("SHAP summary", guide, [chart], wide=False)
+
+
+def selected(run: Run) -> Section | None:
+    """The features that each fold kept."""
+    if (chosen := run.table("selected")) is None:
+        return None
+    folds = chosen["fold"].n_unique()
+    features = (
+        chosen.group_by("feature")
+        .agg(pl.col("fold").sort(), times=pl.len())
+        .sort("times", "feature", descending=[True, False])
+    )
+    rows = [
+        [feature, f"{times:,} of {folds:,}", "All" if times == folds else _listed(numbers)]
+        for feature, numbers, times in features.head(MOST_SELECTED).rows()
+    ]
+    table, remarks = (
+        Table(["Feature", "Kept by", "Folds"], rows),
+        _shown(len(rows), features.height),
+    )
+    guide = "Each fold chose on its own training rows, and a real signal is kept by most."
+    return Section("Selected features", guide, [table, Text(remarks)], wide=False)
+
+
+def _bars(table: pl.DataFrame | None, title: str, guide: str, scale: Spec) -> Section | None:
+    if table is None or table.is_empty():
+        return None
+    features, several = _ranked(table), table["fold"].n_unique() > 1
+    top = features.head(MOST_FEATURES)
+    whiskers = {
+        "array": plots.values(top["spread"]),
+        "color": plots.INK,
+        "thickness": 1,
+        "width": 3,
+    }
+    bars = plots.trace(
+        "bar",
+        top,
+        "importance",
+        "rank",
+        orientation="h",
+        marker={"color": "#7fa0d6"},
+        error_x=whiskers | {"visible": several},
+        hovertext=plots.values(top["feature"]),
+        hovertemplate="%{hovertext}: %{x}<extra></extra>",
+    )
+    chart = plots.chart(
+        [bars],
+        50 + 22 * top.height,
+        xaxis=scale | {"showgrid": True, "zeroline": True, "nticks": 5},
+        yaxis=_named_rows(top),
+        bargap=0.35,
+    )
+    remarks = ["Whiskers reach one standard deviation across folds."] if several else []
+    remarks += _shown(top.height, features.height)
+    return Section(title, guide, [chart, Text(remarks)], wide=False)
+
+
+def _ranked(table: pl.DataFrame) -> pl.DataFrame:
+    """Features by mean importance. One that a fold left out counts as 0 there."""
+    grid = table.select("fold").unique().join(table.select("feature").unique(), how="cross")
+    size = pl.col("importance").fill_null(0)
+    return (
+        grid.join(table, on=["fold", "feature"], how="left")
+        .sort("fold")
+        .group_by("feature")
+        .agg(importance=size.mean(), spread=size.std())
+        .sort("importance", "feature", descending=[True, False])
+        .with_row_index("rank")
+    )
+
+
+def _named_rows(top: pl.DataFrame) -> Spec:
+    labels = top.select(formats.clipped("feature")).to_series()
+    return plots.ROWS | {"tickvals": plots.values(top["rank"]), "ticktext": plots.values(labels)}
+
+
+def _listed(folds: list[int]) -> str:
+    return ", ".join(map(str, folds[:MOST_FOLDS_NAMED])) + ", …" * (len(folds) > MOST_FOLDS_NAMED)
+
+
+def _shown(shown: int, features: int) -> list[str]:
+    return [f"The first {shown} of {features:,} features."] if features > shown else []
