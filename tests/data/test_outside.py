@@ -19,7 +19,8 @@ HOLIDAYS = set(USFederalHolidayCalendar().holidays("1960", "2030").date)
 
 def series(dates, symbol="S", values=None):
     values = np.arange(1.0, len(dates) + 1) if values is None else values
-    return read_bars(pd.DataFrame({"date": dates} | dict.fromkeys(PRICES, values)), symbol=symbol)
+    frame = pd.DataFrame({"date": dates} | dict.fromkeys(PRICES, values))
+    return read_bars(frame, symbol=symbol, stamp="open")
 
 
 def joined(bars, other, **options):

@@ -1,6 +1,6 @@
 """The options that say how to read a file."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,6 +15,8 @@ from outsample.data.ticks import TRADE_COLUMNS, BarSize, is_event_size
 
 class Reading(Step):
     """None is needed unless the file is ambiguous."""
+
+    outside: ClassVar[bool] = False
 
     every: BarSize | None = None
     """The bars' size: `10m`, `1h`, `1d`, `1w`, or from trades `500 ticks` or `1e6 dollars`."""

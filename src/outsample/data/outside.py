@@ -1,12 +1,13 @@
 """Other series join a study's bars as of when they were published."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
+from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, floats, ticks
 from outsample.core.durations import Duration, parse_duration
 from outsample.core.errors import suggest
@@ -15,7 +16,7 @@ from outsample.data.origin import Origin
 from outsample.data.publication import known_at
 from outsample.data.sessions import CalendarOption, Zone
 from outsample.data.sources import AnyDownload
-from outsample.data.spacing import regular_length
+from outsample.data.spacing import is_dated, regular_length
 
 _LONG_WEEKEND, _LONG_HOLIDAY = 5 * DAY, 12 * DAY
 
@@ -33,6 +34,8 @@ class Outside(Step):
     """The zone of its times, where they name none."""
     calendar: CalendarOption | None = None
     """Its market's calendar, which says when its daily bars end."""
+    stamp: Literal["open", "close"] | None = None
+    """Which end of a bar its time marks. In doubt, the open, so that it is known later."""
     name: str | None = Field(None, min_length=1)
     """Its column is `outside_<name>`. By default its FRED id, ticker or file name."""
     columns: tuple[str, ...] = Field(("close",), min_length=1)
@@ -50,10 +53,17 @@ class Outside(Step):
 
 
 def join(
-    bars: pl.DataFrame, series: Sequence[tuple[Outside, pl.DataFrame]], origin: Origin
+    bars: pl.DataFrame,
+    series: Sequence[tuple[Outside, pl.DataFrame]],
+    origin: Origin,
+    *,
+    whole_days: bool = False,
 ) -> pl.DataFrame:
-    """`bars` with the latest value of each series that was known at each bar's `end`."""
-    ends = ticks(bars["end"])
+    """`bars` with the latest value of each series that was known at each bar's `end`.
+
+    `whole_days` says that the market's days really do run to midnight UTC.
+    """
+    ends = ticks(bars["end"]) if whole_days else _earliest_ends(bars, origin)
     for options, own in series:
         name = options.name or own["symbol"][0]
         columns = {
@@ -81,6 +91,25 @@ def join(
             for ours, theirs in columns.items()
         )
     return bars
+
+
+def _earliest_ends(bars: pl.DataFrame, origin: Origin) -> Ints:
+    """Midnight UTC stands for a close that is not known. By then Sydney has opened again."""
+    ends = ticks(bars["end"])
+    if not is_dated(bars) and (regular_length(bars) or 0) < DAY:
+        return ends
+    time, end = pl.col("time"), pl.col("end")
+    dated = time == time.dt.truncate("1d")
+    weekends = ((time.dt.weekday() == 6).any() & (time.dt.weekday() == 7).any()).over("symbol")
+    never_shuts = weekends & (end - time == pl.duration(days=1))
+    doubtful = bars.select(dated & (end == end.dt.truncate("1d")) & ~never_shuts).to_series()
+    origin.count(
+        doubtful.sum(),
+        "bar",
+        "The hour at which {} closed is not known, so each sees only what was published before "
+        "its last day began in UTC. For daily bars, `calendar` states the close.",
+    )
+    return np.asarray(ends - DAY * doubtful.to_numpy())
 
 
 def _shelf_life(series: pl.DataFrame) -> int:

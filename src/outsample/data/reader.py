@@ -30,7 +30,7 @@ def read_paths(paths: Sequence[Path], options: Reading) -> Market:
     files = list(dict.fromkeys(file for path in paths for file in find_files(path)))
     if not files:
         raise InputError("There is nothing to read. Give at least one path.")
-    request = options.model_dump_json(include=set(Reading.model_fields))
+    request = options.model_dump_json(include=set(Reading.model_fields)) + str(options.outside)
     return cached(files, request, lambda: _read_files(files, options))
 
 
@@ -102,6 +102,7 @@ def _of_tables(
         timezone=options.zone,
         stamp=options.stamp,
         every=options.length,
+        outside=options.outside,
     )
     # Bars with no trade still show the spacing, so they go only once it is known.
     return _shaped(traded(bars, whole), sessions, options, whole)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import polars as pl
 from pydantic import Field, NonNegativeInt, model_validator
@@ -36,8 +36,8 @@ class Series(Outside):
             early = HEAD_START if source.kind == "fred" else timedelta(days=14)
             span = {"start": (first - early).date(), "end": last.date()}
             source = source.model_copy(update={k: getattr(source, k) or span[k] for k in span})
-        options = self.model_dump(include={"path", "symbol", "timezone", "calendar"})
-        return Data(source=source, **options).load(progress=progress).bars
+        options = self.model_dump(include={"path", "symbol", "timezone", "calendar", "stamp"})
+        return _OutsideData(source=source, **options).load(progress=progress).bars
 
 
 class Data(Reading):
@@ -68,7 +68,9 @@ class Data(Reading):
             return market
         origin = Origin("data.series", list(market.notes))
         loaded = [(series, series.load(market.bars, progress)) for series in self.series]
-        return replace(market, bars=join(market.bars, loaded, origin), notes=tuple(origin.notes))
+        whole_days = self.calendar in ("24/7", "24/5") or isinstance(self.source, Simulated)
+        bars = join(market.bars, loaded, origin, whole_days=whole_days)
+        return replace(market, bars=bars, notes=tuple(origin.notes))
 
     def _read(self, progress: Progress | None) -> Market:
         if self.path:
@@ -86,3 +88,9 @@ class Data(Reading):
         if rows["symbol"] == source.symbol:
             rows["symbol"] = source.symbols
         return read_paths(source.fetch(progress), self.model_copy(update=rows))
+
+
+class _OutsideData(Data):
+    """An outside series, whose doubtful stamps are read so that it is known later."""
+
+    outside: ClassVar[bool] = True

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.bars import DAY, each_symbol, ticks
-from outsample.core.durations import YEAR
+from outsample.core.durations import HOUR, YEAR
 from outsample.data.origin import Origin
 
 _START = pl.col("time").dt.epoch("us")
@@ -31,6 +31,8 @@ def usual_step(bars: pl.DataFrame) -> int | None:
     step: int | None = bars.select(_STEP.drop_nulls().mode().min()).item()
     if step is None:
         return None
+    if abs(step - DAY) < HOUR:  # Days stamped by their last trade.
+        return DAY
     return next((most for least, most in _CALENDAR_STEPS if least <= step <= most), step)
 
 
@@ -61,7 +63,7 @@ def refuse_strays(rows: pl.DataFrame, origin: Origin) -> None:
 
 def refuse_irregular(bars: pl.DataFrame, length: int, origin: Origin) -> None:
     steps = np.diff(ticks(bars["time"]))
-    if length < DAY and np.count_nonzero(steps % length) > len(steps) * 0.6:
+    if np.count_nonzero(steps % length) > len(steps) * 0.6:
         raise origin.refusal(
             f"the times of {bars['symbol'][0]} are not evenly spaced, so it is not clear when "
             "each bar is known. Add an `end` column."

@@ -31,14 +31,8 @@ def recognised(bars: pl.DataFrame, span: tuple[int, int]) -> Sessions | None:
 
 
 def closing(bars: pl.DataFrame, sessions: Sessions, span: tuple[int, int]) -> pl.DataFrame:
-    """One symbol's daily bars, with `time` at the session's date and `end` at its close."""
+    """One symbol's dated bars, with `end` at the close of each session."""
     days = sessions.schedule(*span).days()
     dates = ticks(bars["time"])
-    if (dates % DAY).any():
-        # Some vendors stamp a day by its opening or closing bell. Other times stay as they are.
-        session = days.at(days.part(dates - 1))
-        if not ((dates == session.open) | (dates == session.close)).all():
-            return bars
-        dates = session.date
     ends = np.where(np.isin(dates, days.date), days.day_ends(dates), dates + DAY)
-    return bars.with_columns(as_times("time", dates), as_times("end", ends))
+    return bars.with_columns(as_times("end", ends))

@@ -14,6 +14,7 @@ from outsample.data.sessions import daily, exchanges
 from outsample.data.sessions.calendars import Hours, Sessions, stated
 from outsample.data.sessions.gaps import count_gaps
 from outsample.data.sessions.inference import infer
+from outsample.data.sessions.periods import Periods
 from outsample.data.sessions.stamps import mark_the_close
 
 _STAMP = pl.col("time").dt.epoch("us")
@@ -28,10 +29,12 @@ def place(
     timezone: str | None = None,
     stamp: Literal["open", "close"] | None = None,
     every: int | None = None,
+    outside: bool = False,
 ) -> tuple[pl.DataFrame, Sessions]:
     """Sorted, distinct rows as bars that cover `[time, end)`, and the sessions that they keep.
 
-    Rows that have an `end` keep it. `every` is the length of bars too few to show one.
+    Rows that have an `end` keep it. `every` is the length of bars too few to show one, and
+    `outside` says that they are an outside series.
     """
     spacing.refuse_strays(rows, origin)
     given = stated(calendar) if calendar else None
@@ -41,15 +44,21 @@ def place(
     span = int(times.min()), int(times.max())
     fallback = every if rows["symbol"].n_unique() == rows.height else None
     tally: Counter[str] = Counter()
+    periods = Periods(given, timezone, span, outside, tally)
     symbols, markets = [], []
     for own in each_symbol(rows):
         length = spacing.usual_step(own) or fallback or spacing.usual_step(rows)
-        market = given or (daily.recognised(own, span) if length == DAY else None)
-        if own["end"].has_nulls():
-            if length is None:
-                raise origin.refusal("one bar does not show how long bars last. Set `every`.")
+        if not own["end"].has_nulls():
+            market = given or (daily.recognised(own, span) if length == DAY else None)
+        elif length is None:
+            raise origin.refusal("one bar does not show how long bars last. Set `every`.")
+        elif length >= DAY:
+            timed, market = periods.timed(own, length)
+            unended = own["end"].is_null()
+            own = own.with_columns(timed[n].zip_with(unended, own[n]) for n in ("time", "end"))
+        else:
             spacing.refuse_irregular(own, length, origin)
-            own = _timed(own, length, market, given is not None, span, tally)
+            own, market = _intraday(own, length, given, span, tally), given
         spacing.refuse_overlaps(own, origin)
         symbols.append(own.drop("stamped_close"))
         markets.append(market)
@@ -61,9 +70,9 @@ def place(
         sessions, bars = given, within(bars, given, origin)
     else:
         sessions = _inferred(bars, markets, timezone, origin)
-    periods, runs = count_gaps(bars, sessions)
+    empty, runs = count_gaps(bars, sessions)
     gaps = f"{runs:,} gap{'' if runs == 1 else 's'}"
-    origin.count(periods, "period", f"Found {{}} with no bar while the market was open, in {gaps}.")
+    origin.count(empty, "period", f"Found {{}} with no bar while the market was open, in {gaps}.")
     return bars, sessions
 
 
@@ -93,20 +102,18 @@ def within(bars: pl.DataFrame, sessions: Sessions, origin: Origin) -> pl.DataFra
     return bars.filter(inside)
 
 
-def _timed(
+def _intraday(
     own: pl.DataFrame,
     length: int,
     market: Sessions | None,
-    is_stated: bool,
     span: tuple[int, int],
     tally: Counter[str],
 ) -> pl.DataFrame:
     """Give one symbol's rows their `time` and `end`."""
     unended = pl.col("end").is_null()
-    dated = spacing.is_dated(own)
     by_close = _CLOSE_STAMPED.fill_null(False)
     reason = "Moved {} from a stamp at the close to the open."
-    if length < DAY and own["stamped_close"].has_nulls():
+    if own["stamped_close"].has_nulls():
         schedule = market.schedule(*span) if market else None
         if mark_the_close(ticks(own["time"]), length, schedule):
             by_close = _CLOSE_STAMPED.fill_null(True)
@@ -114,26 +121,18 @@ def _timed(
                 f"Moved {{}} {format_duration(length)} back, as the sessions show that times mark "
                 "each bar's close. Set `stamp: open` if they do not."
             )
-    elif length == DAY and dated and not (market or daily.by_weekday(own)).continuous:
-        by_close = pl.lit(False)  # A session's date is neither its open nor its close.
     moved = by_close & unended
     tally[reason] += own.select(moved.sum()).item()
 
-    close = _STAMP + (DAY if dated and length > DAY else 0)  # A week's last date is part of it.
-    start = pl.when(moved).then(pl.max_horizontal(close - length, close.shift())).otherwise(_STAMP)
-    stop = pl.when(moved).then(close).otherwise(pl.min_horizontal(start.shift(-1), start + length))
+    opened = pl.max_horizontal(_STAMP - length, _STAMP.shift())
+    start = pl.when(moved).then(opened).otherwise(_STAMP)
+    stop = pl.when(moved).then(_STAMP).otherwise(pl.min_horizontal(start.shift(-1), start + length))
     timed = own.with_columns(time=start.cast(TIME), end=pl.col("end").fill_null(stop.cast(TIME)))
-    if length < DAY:  # Longer bars are cut short by short months and daylight saving.
-        short = ticks(timed["end"]) - ticks(timed["time"]) < length
-        tally["Cut {} short, so as not to overlap another."] += int(short.sum())
-    if market is None or market.continuous or length > DAY or own["end"].count():
+    short = ticks(timed["end"]) - ticks(timed["time"]) < length
+    tally["Cut {} short, so as not to overlap another."] += int(short.sum())
+    if market is None or market.continuous or own["end"].count():
         return timed
-    if length < DAY:
-        return _cut_at_close(timed, market, span)
-    if not is_stated:
-        ended = f"Ended {{}} at the close of {market}, whose holidays the dates keep."
-        tally[f"{ended} Set `calendar` if that is the wrong market."] += own.height
-    return daily.closing(timed, market, span)
+    return _cut_at_close(timed, market, span)
 
 
 def _cut_at_close(bars: pl.DataFrame, sessions: Sessions, span: tuple[int, int]) -> pl.DataFrame:
