@@ -4,9 +4,11 @@ import polars as pl
 
 from outsample.core.bars import PRICES
 from outsample.data.adjusting import adjust
+from outsample.data.oddities import note_oddities
 from outsample.data.origin import Origin
 
 _ROUNDING = 1e-9  # Adjusted prices miss their range by this much without being odd.
+_FEW_STEPS = 10
 _MOST_CONFLICTS = 0.4  # Two symbols read as one conflict in half of their rows.
 
 
@@ -23,7 +25,9 @@ def clean(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     ).row(0)
     origin.count(outside, "bar", "Kept {} with an open or close outside the high and low.")
     origin.count(negative, "bar", "Kept {} with a negative price.")
-    return adjust(rows, origin)
+    rows = adjust(rows, origin)
+    note_oddities(rows, origin)
+    return rows
 
 
 def traded(bars: pl.DataFrame, origin: Origin) -> pl.DataFrame:
@@ -60,11 +64,15 @@ def traded(bars: pl.DataFrame, origin: Origin) -> pl.DataFrame:
 def _priced(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     whole = rows.drop_nulls(PRICES)
     origin.count(rows.height - whole.height, "row", "Dropped {} with missing prices.")
-    # Zero is a real price only in a market that also goes below it.
+    # Zero is a real price only in a market that also goes below it, or in a series that comes
+    # within a few of its smallest steps of it, as interest rates do.
     lowest = pl.min_horizontal(PRICES)
     real = whole
     if whole.select((lowest == 0).any()).item():
-        real = whole.filter((lowest != 0) | (lowest.min().over("symbol") < 0))
+        values = lowest.filter(lowest != 0).unique().sort()
+        near = values.min() < _FEW_STEPS * values.diff().min().fill_null(values.min())
+        rate = near & (pl.col("high") == pl.col("low")).all() & (pl.col("volume").sum() == 0)
+        real = whole.filter((lowest != 0) | ((lowest.min() < 0) | rate).over("symbol"))
     origin.count(whole.height - real.height, "row", "Dropped {} with a price of zero.")
     kept = real.filter(pl.col("high") >= pl.col("low"))
     origin.count(real.height - kept.height, "row", "Dropped {} with a high below the low.")

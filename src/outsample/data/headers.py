@@ -16,6 +16,7 @@ _LOOSE = {
     "adj_close": r"(?i)(\d\. adjusted close|\S+\.adjusted)",
 }
 _PREFIXED = r"(?i)(\d[ab]?\. |(?!prev|pre_|adj|taker|quote)\S+[._]){}( \(.*\))?"
+_KINDS = ("adj", "adjusted", "mid", "bid", "ask")  # Of whole bars, as in `BidOpen`, best first.
 
 
 def find_headers(
@@ -39,7 +40,23 @@ def find_headers(
             matches += [header for header in free if re.fullmatch(_LOOSE[ours], header)]
         if matches:
             found.setdefault(ours, ours if ours in matches else matches[0])
+    if "open" not in found and (bar := _bar_of_a_kind(keyed)):
+        found = {ours: theirs for ours, theirs in found.items() if theirs not in bar.values()}
+        return found | bar | dict(chosen)
     return found
+
+
+def _bar_of_a_kind(keyed: Mapping[str, str]) -> dict[str, str] | None:
+    for kind in _KINDS:
+        bar = {
+            price: header
+            for header, name in keyed.items()
+            for price in PRICES
+            if name in (kind + price, price + kind, kind + price[0])
+        }
+        if len(bar) == len(PRICES):
+            return bar
+    return None
 
 
 def other_columns(headers: Sequence[str], used: Sequence[str]) -> dict[str, str]:
@@ -53,12 +70,16 @@ def other_columns(headers: Sequence[str], used: Sequence[str]) -> dict[str, str]
 
 
 def refuse_missing(headers: Sequence[str], found: Mapping[str, str], origin: Origin) -> None:
-    """A series needs a time and a close, and bars need all four prices."""
-    needed = PRICES if found.keys() & {"open", "high", "low"} else ("close",)
+    """A series needs a time and a close. A high or a low, known or likely, needs all four."""
+    free = [header for header in headers if header not in found.values()]
+    likely = all(
+        any(re.fullmatch(rf"(?i)\D*{word}\D*", header) for header in free)
+        for word in ("high", "low")
+    )
+    needed = PRICES if likely or found.keys() & {"high", "low"} else ("close",)
     missing = [name for name in ("time", *needed) if name not in found]
     if not missing:
         return
-    free = [header for header in headers if header not in found.values()]
     if missing == ["time", "close"]:
         cause = "has no 'time' or 'close' column, so it does not look like a file of prices."
     else:

@@ -21,6 +21,7 @@ _TIME = re.compile(
     r"|(\w+,? )?(\d\d?\w{0,2}[-/. ]*(de )?[^\W\d]{3,9}|[^\W\d]{3,9}\.?[-/ ]\d\d?\w{0,2})"
     r"[-/., ]+(de )?\d\d.*|\d{4}[-/ ][^\W\d]{3,9}[-/ ]\d.*"
     r"|\d{4}[-/M年년] ?\d\d?[月월]?|[^\W\d]{3,9}[- ]\d{4}"
+    r"|\d\d?[^\W\d]{3}\d\d(\d\d)?([ :].*)?"
 )
 _NUMBER = re.compile(r"\W{0,3}\d[\d.,' ]*([eE][-+]?\d+|\W{0,2}[KMB]?)")
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
@@ -90,7 +91,9 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     time = next((n for n, name in enumerate(names) if key(name) in ALIASES["date"]), time)
     # Rows with no values, such as holidays, belong to the data too.
     start = next(n for n in range(head + 1, first + 1) if n == first or _has_time(rows[n], time))
-    return Layout(start, names, time)
+    # Where the dates are in a spelling not known here, they cannot tell data from a footer.
+    timed = any(_TIME.fullmatch("".join(row[time : time + 1])) for row in body)
+    return Layout(start, names, time if timed else None)
 
 
 def _has_time(row: Row, column: int) -> bool:

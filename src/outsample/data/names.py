@@ -48,19 +48,22 @@ ALIASES = {
     ),
     "date": keys(f"{_DATES} dtyyyymmdd"),
     "end": ("end",),
-    "open": keys("""open open_price opening_price px_open o 开盘 开盘价 開盤 開盤價 開市 시가 오픈
+    "open": keys("""open open_price opening_price px_open o opening openprc
+        开盘 开盘价 開盤 開盤價 開市 시가 오픈
         始値 eröffnung eröffn eröffnungskurs öffnen erster ouverture ouv ouvrir apertura abrir
         abertura aperto открытие откр açılış otwarcie"""),
-    "high": keys("""high high_price px_high h 最高 最高价 最高價 高 고가 高値 hoch höchst höchstkurs
+    "high": keys("""high high_price px_high h highest highest_price askhi
+        最高 最高价 最高價 高 고가 高値 hoch höchst höchstkurs
         plus_haut haut élevé máximo máxima máx alto massimo максимум макс yüksek en_yüksek
         najwyższy"""),
-    "low": keys("""low low_price px_low l 最低 最低价 最低價 低 저가 安値 tief tiefst tiefstkurs
+    "low": keys("""low low_price px_low l lowest lowest_price bidlo
+        最低 最低价 最低價 低 저가 安値 tief tiefst tiefstkurs
         plus_bas bas faible mínimo mínima mín baixo минимум мин düşük en_düşük najniższy"""),
     "close": (
         *keys("close close_price closing_price close/last last last_price px_last trade_price c"),
         *POINT_CLOSES,
         *COMMA_CLOSES,
-        *keys("price settle"),
+        *keys("closing price settle prc"),
     ),
     "adj_close": keys("""adj_close adjusted_close close_adj 调整后收盘价 經調整收市價 수정종가
         調整後終値 終値調整値 adj_schluss berichtigter_kurs clôture_ajustée cours_de_clôture_ajusté

@@ -7,6 +7,7 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, ticks
+from outsample.data.origin import Origin
 
 _CLEARLY = 5  # So many times more uneven than another reading, and a reading is wrong.
 
@@ -29,6 +30,27 @@ def likely_orders(readings: dict[str, pl.Series]) -> list[str]:
     if "ymd" in left:
         left = {o: t for o, t in left.items() if np.median(_steps(t)) < 360 * DAY} or left
     return list(left)
+
+
+def refuse_half_swapped(text: pl.Series, times: pl.Series, origin: Origin) -> None:
+    """A spreadsheet respells the dates that it can read month first, and leaves the others."""
+    spelling = text.str.extract(r"^([^T ]*)").str.replace(r"\d{4}", "Y")
+    spelling = spelling.str.replace_all(r"\d+", "n").str.replace_all(r"\p{L}{3,}", "M")
+    if spelling.drop_nulls().n_unique() < 2 or times.null_count() > text.null_count():
+        return
+    days = times.dt.date()
+    swapped = days.dt.strftime("%Y-%d-%m").str.to_date("%Y-%m-%d", strict=False).fill_null(days)
+    written, mended = (
+        each.drop_nulls().cast(pl.Int32).diff().abs().sum() for each in (days, swapped)
+    )
+    steps = days.cast(pl.Int32).diff().filter(spelling != spelling.shift())
+    if mended < written / 2 or min((steps > 0).sum(), (steps < 0).sum()) > 1:
+        origin.refuse_cells(
+            spelling != spelling.first(ignore_nulls=True),
+            text,
+            "is spelt unlike the first date, and the two kinds are out of order. A spreadsheet may "
+            "have swapped some days and months: export the file again, with one kind of date.",
+        )
 
 
 def _steps(times: Ints) -> Ints:

@@ -17,10 +17,11 @@ from outsample.data.numbers import (
     without_blanks,
 )
 from outsample.data.origin import Origin
-from outsample.data.symbols import tidy
+from outsample.data.symbols import label_column, tidy
 from outsample.data.times import in_utc, read_stamps, with_clock
-from outsample.data.vendors import find_vendor, true_closes, zone_in_header
+from outsample.data.vendors import find_vendor, true_closes
 from outsample.data.wide import series_as_closes
+from outsample.data.zones import header_zone
 
 _NUMBERS = (*PRICES, "adj_close", "volume", "vwap", "trades", *EVENTS)
 _MOST_GLITCHES = 0.001  # Real files have the odd high below its low. More is a fault of the file.
@@ -47,6 +48,8 @@ def read_rows(
     refuse_missing(table.columns, found, origin)
     if table.is_empty():
         raise origin.refusal("has no rows. Give a file with at least two bars.")
+    if "symbol" not in found and (name := label_column(table, found)):
+        found["symbol"] = name
     cells = {ours: table[theirs] for ours, theirs in found.items()}
     if "date" in cells and (joined := with_clock(cells["date"], cells["time"])) is not None:
         cells["time"] = joined
@@ -67,7 +70,9 @@ def read_rows(
     # A session's date is the same in every zone.
     times = {name: each.dates for name, each in stamps.items() if each.dates is not None}
     if len(times) < len(stamps):
-        zone = zone_in_header(found["time"]) or timezone
+        zone = timezone
+        for name in ("date", "time"):
+            zone = header_zone(found.get(name, ""), zone, origin)
         if stamps["time"].naive and zone is None:
             zone = vendor.zone
             reason = f", as {vendor.name} writes them" if zone else ""
@@ -111,9 +116,15 @@ def _prices(
 ) -> pl.DataFrame:
     wanted = [n for n in _NUMBERS if n in cells and not (n in EVENTS and "adj_close" in cells)]
     rows = pl.DataFrame({n: _numbers(n, cells[n], decimal, origin) for n in wanted})
+    if key(cells["close"].name) == "prc":  # CRSP marks a quote's midpoint with a minus sign.
+        rows = rows.with_columns(pl.col(name).abs() for name in PRICES if name in rows)
     if "open" not in rows:
         origin.note("There is one price to a row, which stands for the open, high, low and close.")
         rows = rows.with_columns(open="close", high="close", low="close")
+    elif "high" not in rows:
+        origin.note("There is no high or low, so the open and close stand for them.")
+        ends = ("open", "close")
+        rows = rows.with_columns(high=pl.max_horizontal(ends), low=pl.min_horizontal(ends))
     _refuse_impossible(rows, cells, origin)
     if "volume" not in rows:
         origin.note("There is no volume column, so volume is 0 throughout.")

@@ -30,12 +30,13 @@ _WORDED = (
     rf"^{_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}",
     rf"^{_MONTH}{_GAP}{_DAY}[-/, ]+{_YEAR}",
     rf"^(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}(?P<rest> .*)?$",
-    rf"^(?P<day>){_MONTH}{_GAP}(?P<year>\d{{4}})(?P<rest>)$",
+    rf"^(?P<day>){_MONTH}{_GAP}(?P<year>\d{{4}}|\d\d)(?P<rest>)$",
 )
 _OFFSETS = {"EST": "-05", "EDT": "-04", "CDT": "-05", "MST": "-07", "MDT": "-06", "PST": "-08"}
 _OFFSETS |= {"PDT": "-07", "CET": "+01", "CEST": "+02", "KST": "+09", "JST": "+09", "HKT": "+08"}
 _RESPELLINGS = (
     (r"\s+", " "),
+    (r"^(\d\d\p{L}{3}\d{4}):", "$1 "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\(\p{L}[\p{L} ]*\)", ""),
     (r"^(\d+) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일] ?", "$1-$2-$3 "),
     (r"^(\d+)([-./]) ?(\d+)[-./] ?(\d+)\.?(?:[-,_D ]+|$)", "$1$2$3$2$4 "),

@@ -1,11 +1,12 @@
 """Naming the symbols of files that name none, and picking some."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from outsample.core.errors import suggest
+from outsample.data.names import key, keys
 from outsample.data.origin import Origin
 
 _YEAR = r"(?:19[7-9]|20[0-4])\d"
@@ -24,6 +25,7 @@ _INTERVAL = re.compile(
     r"|futures)|[MHDW](?:1|4|5|15|30)|d|1440|240|60))+$"
 )
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9_.=#-]*|[a-zA-Z0-9]+")
+_LABELS = keys("name company company_name stock security permno coin 名称 股票名称 종목명")
 
 
 def default_names(stems: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -51,6 +53,13 @@ def _undated(stem: str) -> str:
 def _ticker(name: str) -> str:
     bare = _INTERVAL.sub("", _VENDOR.sub("", name))
     return bare if _TICKER.fullmatch(bare) else name
+
+
+def label_column(table: pl.DataFrame, found: Mapping[str, str]) -> str | None:
+    """A column such as `Name`, if it tells apart rows that share a time."""
+    when = [found[name] for name in ("date", "time") if name in found]
+    labels = (name for name in table.columns if key(name) in _LABELS)
+    return next((n for n in labels if table.n_unique([*when, n]) > table.n_unique(when)), None)
 
 
 def tidy(cells: pl.Series, origin: Origin) -> pl.Series:

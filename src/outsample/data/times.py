@@ -6,10 +6,10 @@ from datetime import time
 
 import polars as pl
 
-from outsample.core.bars import DAY, TIME
-from outsample.data.names import UNNAMED, key
+from outsample.core.bars import TIME
+from outsample.data.digits import from_numbers, parted
 from outsample.data.numbers import without_blanks
-from outsample.data.orders import likely_orders
+from outsample.data.orders import likely_orders, refuse_half_swapped
 from outsample.data.origin import Origin
 from outsample.data.spellings import FIRST_YEAR, respelt
 
@@ -19,9 +19,8 @@ _STAMP = re.compile(
     r"|\d{1,2}(?P<local>[-/.])\d{1,2}(?P=local)(?P<year>\d{4}|\d\d))"
     rf"(?:(?P<gap>[TD ]){_CLOCK}(?P<zone> ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 )
-_EXCEL_DAY_OF_1970 = 25_569
 _YEAR_1000 = -354_285  # In days from 1970.
-_NOT_A_TIME = "is not a time. Write it like 2024-01-31 09:30:00, 1/31/2024 or a Unix epoch."
+_NOT_A_TIME = "is not a time. Write it like 2024-01-31 09:30:00, 1/31/2024 or a past Unix epoch."
 _MOST_SPELLINGS = 4
 
 
@@ -65,7 +64,7 @@ def with_clock(date: pl.Series, clock: pl.Series) -> pl.Series | None:
         return None
     day = without_blanks(date).str.replace(r"[T ]00:00(:00(\.0+)?)?$|^(\d{8})\.0$", "$3")
     if day.str.contains(r"^\d{5}(\.0)?$").all():
-        day = _from_numbers(day).dt.date().cast(pl.String)
+        day = from_numbers(day).dt.date().cast(pl.String)
     return day + " " + text
 
 
@@ -86,9 +85,11 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
             "Export the file again, with that column formatted as whole numbers."
         )
     if re.fullmatch(r"(?i)-?[\d.]+e\+?\d+|-?\d+([.,]\d*)?", first):
-        times = _from_numbers(text.str.replace(",", ".", literal=True))
+        times = _from_digits(text, dayfirst, origin)
     else:
         times = _from_text(text, dayfirst, origin)
+        if not (text.str.slice(4, 1) == "-").all():
+            refuse_half_swapped(text, times, origin)
     unread = text.is_not_null() & (times.dt.epoch("d").fill_null(_YEAR_1000) <= _YEAR_1000)
     origin.refuse_cells(unread, column, _NOT_A_TIME)
     if times.dtype == TIME and text.str.contains(r"[T ]00:00(:00(\.0+)?)? ?[+-]").all():
@@ -127,35 +128,11 @@ def _dates(wall: pl.Series) -> pl.Series | None:
     return wall.cast(TIME) if (wall.dt.time() == time()).all() else None
 
 
-def _from_numbers(text: pl.Series) -> pl.Series:
-    """Dates such as 20240131, Excel's days, or epochs in the unit that each one's size implies."""
-    if text.str.contains(r"^(19|20)\d\d[01]\d(\d\d(\d{4}(\d\d(000)?)?)?)?(\.0)?$").all():
-        digits = text.str.strip_suffix(".0").str.replace(r"^(\d{6})$", "${1}01")
-        whole = digits.str.pad_end(14, "0").str.head(14)
-        return whole.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
-    days = text.cast(pl.Float64, strict=False)
-    row_numbers = key(text.name) in UNNAMED and (days.diff().abs() == 1).all()
-    if days.is_between(10_000, 80_000).all() and not row_numbers:  # Excel's count of days.
-        seconds = ((days - _EXCEL_DAY_OF_1970) * (DAY // 10**6)).round().cast(pl.Int64)
-        return (seconds * 10**6).cast(pl.Datetime("us"))
-    cell = pl.first()
-    number = cell.cast(pl.Float64, strict=False)
-    micros = (
-        pl.when(number.abs() >= 1e17)
-        .then(pl.coalesce(cell.cast(pl.Int64, strict=False), _whole(number)) // 1000)
-        .when(number.abs() >= 1e14)
-        .then(_whole(number))
-        .when(number.abs() >= 1e11)
-        .then(_whole(number * 1e3))
-        # A column of small numbers holds row numbers, not seconds.
-        .when(number.abs().median() >= 1e8)
-        .then(_whole(number * 1e6))
-    )
-    return text.to_frame().select(micros.cast(TIME)).to_series()
-
-
-def _whole(number: pl.Expr) -> pl.Expr:
-    return number.round().cast(pl.Int64, strict=False)
+def _from_digits(text: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.Series:
+    times = from_numbers(text.str.replace(",", ".", literal=True))
+    if times.null_count() > text.null_count() and (dashed := parted(text)) is not None:
+        return min(times, _from_text(dashed, dayfirst, origin), key=pl.Series.null_count)
+    return times
 
 
 def _from_text(text: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.Series:
@@ -164,6 +141,10 @@ def _from_text(text: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.Ser
         times = _parse(text, "")
         if times.null_count() == text.null_count():
             return times
+    month = text.str.extract(r"^(\p{L}+)\.?[-/ ]\d\d$")
+    origin.refuse_cells(
+        (month == month.shift()) & (text != text.shift()), text, "has no year. Write it in full."
+    )
     plain = respelt(text)
     orders = ["mdy", "dmy"] if dayfirst is None else ["dmy" if dayfirst else "mdy"]
     if plain.str.contains(r"^\d\d[-/.]\d\d?[-/.]\d\d?\b").all():

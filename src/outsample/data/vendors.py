@@ -19,14 +19,6 @@ class Vendor:
     stamped_close: bool | None = None
 
 
-def zone_in_header(header: str) -> str | None:
-    """The zone that a name such as `Gmt time` or `Time (UTC)` states."""
-    words = "".join(c if c.isalnum() or c in "+-" else " " for c in header.lower()).split()
-    if {"utc", "gmt"} & {*words}:
-        return "UTC"
-    return "Asia/Seoul" if "kst" in words else None
-
-
 def find_vendor(headers: Sequence[str], found: Mapping[str, str], times: pl.Series) -> Vendor:
     """`times` are on the file's own clock."""
     names, stamp = set(map(key, headers)), key(found["time"])

@@ -26,6 +26,7 @@ from outsample.data.ticks.ordering import in_order
 from outsample.data.ticks.parsing import LONGEST_GAP, STRAY, Parser
 from outsample.data.ticks.sizes import EventSize, parse_size
 from outsample.data.ticks.spool import Spool
+from outsample.data.zones import header_zone
 
 _IN_MEMORY = 160 << 20
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -58,6 +59,7 @@ def read_trades(
         Dump.of(f, name, columns or {}, decimal, whole)
         for f, name in zip(files, names, strict=True)
     ]
+    timezone = header_zone(dumps[0].found["time"], timezone, whole)
     heads = (stamps.stamp_cells(dump.head, dump.found) for dump in dumps)
     if dayfirst is None and any(map(stamps.year_comes_last, heads)):
         dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
