@@ -56,6 +56,13 @@ def test_a_trend_in_averaged_prices_is_inconclusive():
     assert (verdict.result, "averaged" in verdict.reasons[0]) == ("inconclusive", True)
 
 
+def test_foresight_on_too_few_days_to_screen_is_no_edge():
+    hours, close = simulated(30 * 24, every="1h"), pl.col("close")
+    todays = (close.last() - close.first()).sign().over(pl.col("time").dt.date())
+    verdict = verdict_of(hours.with_columns(mine=todays))
+    assert (verdict.result, "try a delay" in verdict.reasons[0]) == ("inconclusive", True)
+
+
 def test_a_split_that_trains_on_the_future_cannot_give_an_edge():
     steps = {"features": [{"kind": "columns", "names": ["signal"]}], "model": "linear"}
     verdict = Study(**steps, split="purged_kfold").run(simulated(1500, edge=4)).verdict

@@ -15,6 +15,8 @@ TIME = pl.Datetime("us", "UTC")
 DAY = 86_400_000_000  # in ticks of TIME
 PRICES = ("open", "high", "low", "close")
 COLUMNS = ("symbol", "time", "end", *PRICES, "volume")
+# The price that an order gets at a bar's open. Real files have opens outside the range.
+OPENING_FILL = pl.col("open").clip("low", "high")
 
 
 def symbol_edges(bars: pl.DataFrame) -> Ints:

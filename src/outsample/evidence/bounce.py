@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import DAY, change, floats
+from outsample.core.bars import DAY, OPENING_FILL, change, floats
 
 SURE = 2  # standard errors
 SURVIVES = 0.25  # of the profit, one bar late
@@ -23,11 +23,11 @@ def is_bounce(bars: pl.DataFrame, traded: Floats, on_time: float, late: float) -
     """
     if late > SURVIVES * on_time:
         return False
-    close, fill = pl.col("close"), pl.col("open").clip("low", "high")
+    close = pl.col("close")
     moves = bars.select(
         last=change(close.shift(2), close.shift()).over("symbol"),
         # Drift moves mid-range half as far as the close, so this is zero but for a stray open.
-        stray=change(fill, pl.col("high") + pl.col("low") - close),
+        stray=change(OPENING_FILL, pl.col("high") + pl.col("low") - close),
     ).fill_null(0)
     if not _surely_positive(-traded * floats(moves["last"])):
         return False

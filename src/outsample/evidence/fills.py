@@ -4,17 +4,21 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import change
+from outsample.core.bars import OPENING_FILL, change
 
 TOO_SMOOTH = 0.4  # Real markets stay under half of this.
 
 
 def is_smoothed(bars: pl.DataFrame) -> bool:
     """Whether each move largely repeats the last, as in Heikin-Ashi, averaged or filled prices."""
-    close, fill = pl.col("close"), pl.col("open").clip("low", "high")
+    close = pl.col("close")
     # A series of closes has no move within a bar: holding starts at the next close.
     is_series = (pl.col("high") == pl.col("low")).all()
-    held = pl.when(is_series).then(change(close, close.shift(-1))).otherwise(change(fill, close))
+    held = (
+        pl.when(is_series)
+        .then(change(close, close.shift(-1)))
+        .otherwise(change(OPENING_FILL, close))
+    )
     repeats = pl.corr(change(close.shift(), close), held.shift(-1), method="spearman")
     each = bars.group_by("symbol").agg(repeats=repeats, rows=pl.len()).fill_nan(None)
     # With the sampling error allowed for, so that one short symbol among many raises no doubt.

@@ -14,6 +14,9 @@ from outsample.study.audit import Leak
 from outsample.study.chain import Chain
 from outsample.study.ledger import record, search_of
 from outsample.study.trial import Trial, side_by_side
+from outsample.study.weighing import annual_sharpe, days_per_year
+
+BEST_SHARPE, BEST_BET = 8, 0.7  # mean over deviation, for a year and for one bet
 
 TRAINS_ON_FUTURE = (
     "The test passes, but this split trains on rows that come after those it tests, which "
@@ -30,6 +33,10 @@ BRACKETS = (
 SMOOTHED = (
     "The test passes, but each move of these prices largely repeats the last, which no traded "
     "price does. They look like Heikin-Ashi, averaged or interpolated ones. Use traded prices."
+)
+TOO_GOOD = (
+    "The test passes, but nearly every bet wins, at a Sharpe ratio that no market allows, and the "
+    "record is too short to screen. A supplied column probably knows the future: try a delay."
 )
 
 
@@ -72,6 +79,13 @@ def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
     return bool(gain.sum() > 0) and max(_p_values([without, *search[1:]])) > LEVEL
 
 
+def _too_good(chain: Chain, trial: Trial) -> bool:
+    """A high ratio is believable only from many small bets."""
+    sharpe, years = annual_sharpe(trial) or 0, len(trial.days) / days_per_year(trial.days)
+    bets = effective_bets(chain.bars, chain.outcome.exposure)
+    return sharpe > BEST_SHARPE and sharpe**2 * years > BEST_BET**2 * bets
+
+
 def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:
     plan = chain.plan
     on_time, late = (
@@ -82,6 +96,7 @@ def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:
         TRAINS_ON_FUTURE: plan.split.trains_on_future and not isinstance(plan.model, Given),
         BOUNCE: is_bounce(chain.bars, chain.outcome.traded, on_time, late),
         BRACKETS: _needs_bracket_prices(chain, search),
+        TOO_GOOD: bool(plan.supplied_columns(chain.bars.columns)) and _too_good(chain, search[0]),
         SMOOTHED: is_smoothed(chain.bars),
     }
     return tuple(doubt for doubt, applies in doubts.items() if applies)

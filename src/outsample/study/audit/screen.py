@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import floats, symbol_edges, ticks
+from outsample.core.bars import OPENING_FILL, floats, symbol_edges, ticks
 from outsample.evidence.scores import correlation
 from outsample.study.audit.leak import Leak
 
@@ -26,7 +26,7 @@ class Screen:
     def __init__(self, bars: pl.DataFrame, horizon: int) -> None:
         self.bars, self.horizons = bars, {*HORIZONS, horizon}
         self.edges, self.close = symbol_edges(bars), floats(bars["close"])
-        self.open = floats(bars["open"].clip(bars["low"], bars["high"]))
+        self.open = floats(bars.select(OPENING_FILL).to_series())
         self.times = ticks(bars["time"])
         self.moments = ticks(bars["time"].unique().sort())
         with np.errstate(all="ignore"):
