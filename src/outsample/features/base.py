@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import each_symbol, floats
+from outsample.core.bars import each_symbol
 from outsample.core.errors import InputError
 from outsample.core.step import Step
 from outsample.data import as_bars
+
+LARGEST = float(np.finfo(np.float32).max)  # Models would take more as infinity.
 
 
 class BaseFeature(Step):
@@ -42,13 +44,13 @@ def over_gaps(function: Callable[..., Any], inputs: Sequence[Floats]) -> Floats:
     """
     present = np.logical_and.reduce([np.isfinite(values) for values in inputs])
     if present.all():
-        outputs = np.array(function(*inputs), dtype=float, ndmin=2)
+        outputs = np.atleast_2d(function(*inputs))
     else:
         found = np.atleast_2d(function(*(values[present] for values in inputs)))
         outputs = np.full((len(found), len(present)), np.nan)
         outputs[:, present] = found
-    outputs[np.isinf(outputs)] = np.nan
-    return outputs
+    huge = (outputs > LARGEST) | (outputs < -LARGEST)
+    return np.where(huge, np.nan, outputs) if huge.any() else outputs
 
 
 def compute_features(features: Sequence[BaseFeature], bars: Any) -> pl.DataFrame:
@@ -67,7 +69,7 @@ def compute_features(features: Sequence[BaseFeature], bars: Any) -> pl.DataFrame
 
 def _as_float32(column: pl.Series, bars: pl.DataFrame) -> pl.Series:
     with np.errstate(over="ignore"):
-        values = floats(column).astype(np.float32)
+        values = column.to_numpy().astype(np.float32)
     if (infinite := np.isinf(values)).any():
         symbol, time = bars.select("symbol", "time").row(int(infinite.argmax()))
         raise InputError(

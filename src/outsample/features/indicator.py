@@ -71,7 +71,8 @@ class Indicator(SymbolFeature):
             warm = function.lookback
             if len(inputs[0]) <= warm:
                 return np.full((len(function.output_names), len(inputs[0])), np.nan)
-            outputs = np.array(function(dict(zip(reads, inputs, strict=True))), float, ndmin=2)
+            found = function(dict(zip(reads, inputs, strict=True)))
+            outputs = np.atleast_2d(found).astype(float, copy=False)
             outputs[:, :warm] = np.nan  # Functions that give whole numbers warm up with zeros.
             return outputs
 

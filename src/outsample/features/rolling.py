@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Literal
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
@@ -11,7 +12,7 @@ from outsample.core.bars import change, floats
 from outsample.features.base import SymbolFeature, over_gaps
 from outsample.features.columns import Columns
 
-LONGEST = 1_000_000
+LONGEST = 100_000  # TA-Lib's limit
 
 
 class Ulcer(SymbolFeature):
@@ -57,7 +58,10 @@ class Deviation(_Window):
     kind: Literal["deviation"] = "deviation"
 
     def _of(self, values: Floats) -> Floats:
-        return floats(pl.Series(values).rolling_std(self.period))
+        import talib
+
+        # The factor makes it the sample's deviation and not the population's.
+        return np.asarray(talib.STDDEV(values, self.period, (1 - 1 / self.period) ** -0.5))
 
 
 class Relative(_Window):
