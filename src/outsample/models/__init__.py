@@ -5,12 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from outsample.models.base import Fitted, Learner
+from outsample.models.forest import Forest
 from outsample.models.given import Given
 from outsample.models.lightgbm import LightGBM
 from outsample.models.linear import Linear
 from outsample.models.sklearn import Sklearn
 from outsample.models.svm import SVM
 
-Model = Annotated[Given | Linear | LightGBM | SVM | Sklearn, Field(discriminator="kind")]
+Model = Annotated[Given | Linear | LightGBM | Forest | SVM | Sklearn, Field(discriminator="kind")]
 
-__all__ = ["SVM", "Fitted", "Given", "Learner", "LightGBM", "Linear", "Model", "Sklearn"]
+__all__ = ["SVM", "Fitted", "Forest", "Given", "Learner", "LightGBM", "Linear", "Model", "Sklearn"]

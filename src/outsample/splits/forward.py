@@ -1,10 +1,10 @@
 """Splits that train only on the past."""
 
 from datetime import UTC, date, datetime, time
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from outsample.core.arrays import Ints
 from outsample.core.errors import InputError
@@ -44,9 +44,25 @@ class Holdout(_Forward):
     kind: Literal["holdout"] = "holdout"
     test: Share | date = 0.3
     """The share that is tested, or its first day."""
+    train: Share | None = None
+    """The share, from the start, that trains. By default, all that comes before the test."""
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        if self.train and isinstance(self.test, float) and round(self.train + self.test, 9) > 1:
+            raise ValueError("'train' and 'test' add up to more than 1. Lower one of them.")
+        return self
 
     def dates(self, moments: Ints) -> Ints:
-        return _dates(moments, self.test, 1, "expanding")
+        dates = _dates(moments, self.test, 1, "expanding")
+        if self.train is None:
+            return dates
+        # A fourth date, at which training stops.
+        return np.column_stack([dates, moments[[int(len(moments) * self.train)]]])
+
+    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]:
+        ((train, test),) = super().folds_at(spans, dates[:, :3])
+        return [Fold(train[spans.start[train] < dates[0, 3]] if self.train else train, test)]
 
 
 def _dates(moments: Ints, test: float | date, folds: int, window: str | int) -> Ints:

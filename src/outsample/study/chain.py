@@ -8,7 +8,6 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import symbol_edges
-from outsample.core.forecast import Forecast
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
 from outsample.models import Given
@@ -103,6 +102,8 @@ def _trade(problem: Problem, every_fold: list[Tested], path: int) -> Chain:
     decided = problem.spans.start
     tested = decided >= decided[~np.isnan(point)].min()
     bars = problem.bars.filter(tested)
-    forecast = Forecast(plan.forecast_kind, point[tested], plan.label.horizon)
-    orders = plan.rule.orders(bars, forecast, plan.backtest.round_trip)
+    orders = folds[0].fit.problem.orders(bars, point[tested])
+    for fold in folds[1:] if plan.tune else ():  # Each trades by the rule and horizon it chose.
+        own = np.isin(np.flatnonzero(tested), fold.rows)
+        orders = orders.overruled(own, fold.fit.problem.orders(bars, point[tested]))
     return Chain(problem, every_fold, folds, bars, orders, plan.backtest.run(bars, orders))

@@ -1,6 +1,7 @@
 """Fitting one model: weights, selection and the validation tail all come from its training rows."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,8 @@ class Fit:
     """None for a supplied forecast."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     """What was chosen on the way."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The options that tuning chose, by dotted path. `problem` already has them."""
 
     def outputs(self, rows: Ints) -> Floats:
         assert self.model is not None
@@ -34,7 +37,12 @@ class Fit:
 
 def fit_model(problem: Problem, rows: Ints, number: int) -> Fit:
     """A pure task: its seed comes from its identity, not from the order of work."""
-    plan, tables = problem.plan, {}
+    return learn(problem, *prepare(problem, rows, number), number)
+
+
+def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
+    """The weighted samples of the selected features, and the validation tail."""
+    plan = problem.plan
     assert isinstance(plan.model, Learner)
     fitted_rows, tail = rows, rows[:0]
     if plan.model.validates and len(rows):
@@ -47,10 +55,19 @@ def fit_model(problem: Problem, rows: Ints, number: int) -> Fit:
         train = replace(train, all_weights=weights)
     if plan.select:
         train = plan.select.choose(train, problem.spans.at(train.rows))
-        tables["selected"] = pl.DataFrame({"feature": train.names})
-    seed = int(np.random.SeedSequence([plan.seed, number]).generate_state(1)[0] >> 1)
-    model = plan.model.fit(train, train.at(tail) if len(tail) else None, seed)
+    return train, tail
+
+
+def learn(problem: Problem, train: Samples, tail: Ints, number: int) -> Fit:
+    plan = problem.plan
+    assert isinstance(plan.model, Learner)
+    model = plan.model.fit(train, train.at(tail) if len(tail) else None, seed_of(problem, number))
+    tables = {"selected": pl.DataFrame({"feature": train.names})} if plan.select else {}
     return Fit(problem, train, tail, model, tables)
+
+
+def seed_of(problem: Problem, number: int) -> int:
+    return int(np.random.SeedSequence([problem.plan.seed, number]).generate_state(1)[0] >> 1)
 
 
 def _refuse_unlearnable(train: Samples, number: int) -> None:

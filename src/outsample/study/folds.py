@@ -11,10 +11,10 @@ from outsample.core.bars import floats
 from outsample.core.errors import InputError
 from outsample.features import Columns
 from outsample.models import Given
-from outsample.splits import Fold
 from outsample.study.fitting import Fit, fit_model
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
+from outsample.study.tuner import Tuner
 
 
 @dataclass(frozen=True)
@@ -38,29 +38,18 @@ class Tested:
 
     @property
     def lean(self) -> Floats:
-        """The forecast as rules take it. A meta-label's follows its side or stays out."""
-        problem = self.fit.problem
-        if not problem.plan.label.follows:
-            return self.forecast
-        side = floats(problem.labels["side"].fill_null(0))[self.rows]
-        return 0.5 + side * (self.forecast - 0.5).clip(min=0)
+        return self.fit.problem.lean(self.rows, self.forecast)
 
 
 def fold_dates(problem: Problem) -> Ints:
     return problem.plan.split.dates(problem.spans.at(problem.samples.rows).moments())
 
 
-def make_folds(problem: Problem, dates: Ints) -> list[Fold]:
-    rows = problem.samples.rows
-    folds = problem.plan.split.folds_at(problem.spans.at(rows), dates)
-    return [Fold(problem.labelled(rows[train]), rows[test]) for train, test in folds]
-
-
 def forecast_folds(problem: Problem, dates: Ints, progress: Progress) -> list[Tested]:
-    tested = []
-    for index, (train, test) in progress.each("folds", [*enumerate(make_folds(problem, dates))]):
+    tested, tuner = [], Tuner(problem, progress) if problem.plan.tune else None
+    for index, (train, test) in progress.each("folds", [*enumerate(problem.folds(dates))]):
         if len(test):
-            fit = fit_model(problem, train, index + 1)
+            fit = tuner.fit_fold(dates, index) if tuner else fit_model(problem, train, index + 1)
             paths = problem.plan.split.paths(problem.spans.at(test), dates, index)
             tested.append(Tested(index + 1, fit, test, fit.outputs(test), paths))
     return tested

@@ -1,15 +1,14 @@
 """Study files to and from YAML."""
 
-import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from outsample.core.errors import InputError, suggest
+from outsample.study.mistakes import describe_mistake
 from outsample.study.schema import Plan
 
 EXAMPLES = Path(__file__).parent / "examples"
@@ -88,12 +87,13 @@ def load_plan(
     try:
         return cls.model_validate(document, context={"folder": path.parent})
     except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error.errors()[0], document)}") from error
+        raise InputError(f"{path}: {describe_mistake(error, document)}") from error
 
 
 def set_option(document: Any, dotted: str, value: Any) -> None:
     """Set `a.b` or `features.0.period` in a study's plain form."""
-    *parents, last = dotted.split(".")
+    # The keys of a search space have dots of their own.
+    *parents, last = dotted.split(".", 2 if dotted.startswith("tune.space.") else -1)
     try:
         for key in parents:
             if isinstance(document, dict) and document.get(key) is None:
@@ -129,34 +129,3 @@ def _find(source: str | Path) -> Path:
             "To start from a price file, use 'outsample init FILE'."
         )
     return path
-
-
-def _explain(error: ErrorDetails, document: Any) -> str:
-    place, given, context = _place(error["loc"], document), error["input"], error.get("ctx", {})
-    match error["type"]:
-        case "value_error":
-            cause = str(context["error"])
-        case "union_tag_invalid":
-            kinds = context["expected_tags"].replace("'", "").split(", ")
-            cause = f"there is no kind '{context['tag']}'. {suggest(context['tag'], kinds)}"
-        case "union_tag_not_found":
-            cause = "it needs a 'kind'."
-        case "missing":
-            cause = f"it needs '{error['loc'][-1]}'."
-        case "tuple_type":
-            cause = f"it should be a list in [brackets], not {reprlib.repr(given)}."
-        case _:
-            cause = f"{error['msg'].replace('Input', 'it', 1)}, not {reprlib.repr(given)}."
-    return f"{place}: {cause}" if place else cause
-
-
-def _place(location: tuple[int | str, ...], document: Any) -> str:
-    """The parts of pydantic's location that the user wrote, without its names for union members."""
-    parts = []
-    for key in location:
-        if (isinstance(document, dict) and key in document) or (
-            isinstance(document, list) and isinstance(key, int)
-        ):
-            parts.append(str(key))
-            document = document[key]  # type: ignore[index]
-    return ".".join(parts)

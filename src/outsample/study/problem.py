@@ -1,5 +1,6 @@
 """Bars become what a model learns from: features, labels and the rows that can be used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,12 +10,15 @@ import polars as pl
 from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import floats, symbol_edges
 from outsample.core.errors import InputError
+from outsample.core.forecast import Forecast
 from outsample.core.samples import Samples
 from outsample.data import Market, carry_forward
 from outsample.features import compute_features
+from outsample.features.base import BaseFeature
 from outsample.models import Given
-from outsample.splits import Spans
+from outsample.splits import Fold, Spans
 from outsample.study.schema import Plan
+from outsample.trading import Orders
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,23 @@ class Problem:
     def labelled(self, rows: Ints) -> Ints:
         return rows[~np.isnan(self.samples.all_labels[rows])]
 
+    def lean(self, rows: Ints, forecast: Floats) -> Floats:
+        """A forecast as rules take it. A meta-label's follows its side or stays out."""
+        if not self.plan.label.follows:
+            return forecast
+        side = floats(self.labels["side"].fill_null(0))[rows]
+        return np.asarray(0.5 + side * (forecast - 0.5).clip(min=0))
+
+    def orders(self, bars: pl.DataFrame, lean: Floats) -> Orders:
+        plan = self.plan
+        forecast = Forecast(plan.forecast_kind, lean, plan.label.horizon)
+        return plan.rule.orders(bars, forecast, plan.backtest.round_trip)
+
+    def folds(self, dates: Ints) -> list[Fold]:
+        rows = self.samples.rows
+        folds = self.plan.split.folds_at(self.spans.at(rows), dates)
+        return [Fold(self.labelled(rows[train]), rows[test]) for train, test in folds]
+
 
 def feature_bars(plan: Plan, market: Market) -> pl.DataFrame:
     """The bars that features see. Only they see filled ones, so nothing can trade on those."""
@@ -41,9 +62,10 @@ def feature_bars(plan: Plan, market: Market) -> pl.DataFrame:
     return carry_forward(market.bars, market.sessions, fill) if fill else market.bars
 
 
-def pose(plan: Plan, market: Market) -> Problem:
+def pose(plan: Plan, market: Market, steps: Sequence[BaseFeature] | None = None) -> Problem:
+    """`steps` stand in for the plan's features, where their values are already at hand."""
     bars, seen = market.bars, feature_bars(plan, market)
-    frame = compute_features(plan.features, seen)
+    frame = compute_features(steps or plan.features, seen)
     if not frame.width and not isinstance(plan.model, Given):
         raise InputError(f"No feature is left to learn from. {' '.join(market.notes[-1:])}")
     if frame.width and plan.data.fill:

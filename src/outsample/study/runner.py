@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import to_json
 
 from outsample.data import Data, Market
-from outsample.models import Fitted, Learner
+from outsample.models import Learner
 from outsample.study.audit import audit_supplied
 from outsample.study.chain import Chain, run_chain
-from outsample.study.fitting import FINAL, fit_model
+from outsample.study.fitting import FINAL, Fit, fit_model
 from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
 from outsample.study.judging import judge_chain
 from outsample.study.ledger import ledger_path
@@ -21,6 +22,8 @@ from outsample.study.run import Run
 from outsample.study.schema import Plan
 from outsample.study.summary import summarise
 from outsample.study.tables import make_tables
+from outsample.study.tuner import Tuner
+from outsample.study.variants import distinct_features, variants
 
 log = logging.getLogger("outsample")
 
@@ -38,13 +41,16 @@ def run_study(
     market = load_market(plan, frame, progress)
     chain = run_chain(plan, market, progress)
     with progress.stage("audit"):
-        leaks = audit_supplied(plan, market)
+        leaks = audit_supplied(_with_every_feature(chain), market)
     with progress.stage("final fit"):
-        models = _models(chain)
+        fits = _fits(chain, progress)
     with progress.stage("evidence"):
         verdict, search = judge_chain(chain, ledger_path(), leaks)
         summary = summarise(chain, market, verdict, search)
         tables = make_tables(chain) | {"marks": pl.DataFrame({"mark": search[0].marks})}
+        if plan.tune:
+            final = fits["final"].tables["tuning"].select(pl.lit(FINAL).alias("fold"), pl.all())
+            tables["tuning"] = pl.concat([tables["tuning"], final])
     summary["timings"] = progress.seconds
     with staging(out) as folder:
         with progress.stage("report"):
@@ -52,7 +58,7 @@ def run_study(
                 plan = _keep_bars(plan, market, folder)
             (folder / "study.yaml").write_text(to_yaml(plan), encoding="utf-8")
             write_results(folder, chain, tables)
-            write_models(folder, models)
+            _write_fits(folder, fits)
             run = Run(folder, summary)
             write_report(run, run.report)
         return Run.load(publish(folder, summary, out))
@@ -75,11 +81,25 @@ def _keep_bars(plan: Plan, market: Market, folder: Path) -> Plan:
     return plan.model_copy(update={"data": data})
 
 
-def _models(chain: Chain) -> dict[str, Fitted]:
-    """Each fold's model, and one fitted on all the data."""
+def _with_every_feature(chain: Chain) -> Plan:
+    """The study with each feature that tuning could switch to, or did by combining options."""
+    plans = [chain.plan, *variants(chain.plan), *(f.fit.problem.plan for f in chain.every_fold)]
+    return chain.plan.model_copy(update={"features": distinct_features(plans), "tune": None})
+
+
+def _fits(chain: Chain, progress: Progress) -> dict[str, Fit]:
+    """Each fold's fit, and one on all the data."""
     plan, problem = chain.plan, chain.problem
     fits = {f"fold-{fold.number}": fold.fit for fold in chain.every_fold}
-    if isinstance(plan.model, Learner):
-        rows = problem.labelled(problem.samples.rows)
-        fits["final"] = fit_model(problem, rows, FINAL)
-    return {name: fit.model for name, fit in fits.items() if fit.model is not None}
+    if plan.tune:
+        fits["final"] = Tuner(problem, progress).fit_final()
+    elif isinstance(plan.model, Learner):
+        fits["final"] = fit_model(problem, problem.labelled(problem.samples.rows), FINAL)
+    return fits
+
+
+def _write_fits(folder: Path, fits: dict[str, Fit]) -> None:
+    write_models(folder, {name: fit.model for name, fit in fits.items() if fit.model is not None})
+    for name, fit in fits.items():
+        if fit.settings:
+            (folder / "models" / name / "tuned.json").write_bytes(to_json(fit.settings, indent=2))

@@ -15,7 +15,9 @@ from outsample.labels import ForwardReturn, Label
 from outsample.labels.weights import TValue, Weight
 from outsample.models import Given, LightGBM, Model
 from outsample.search.selection import Selection
+from outsample.search.tuning import Tune
 from outsample.splits import Split, WalkForward
+from outsample.study.variants import anchored, check_tuning, distinct_features, variants
 from outsample.trading import Backtest, Position, Rule, Threshold
 
 
@@ -46,6 +48,8 @@ class Plan(Step):
     """How much each training row counts. Several are multiplied."""
     select: Selection | None = None
     """Chooses features inside each training fold."""
+    tune: Tune | None = None
+    """Chooses options inside each training fold."""
     importance: tuple[Literal["mdi", "mda", "shap"], ...] = ("mdi",)
     """How to measure what the model relies on. Its own measure, `mdi`, is always shown."""
     seed: NonNegativeInt = 1
@@ -73,6 +77,11 @@ class Plan(Step):
         listed = weights if isinstance(weights, list | tuple) else [weights]
         return [{"kind": weight} if isinstance(weight, str) else weight for weight in listed]
 
+    @field_validator("tune")
+    @classmethod
+    def _beside_study(cls, tune: Tune | None, info: ValidationInfo) -> Tune | None:
+        return tune and anchored(tune, info.context)
+
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         self.label.check_forecastable()
@@ -80,8 +89,8 @@ class Plan(Step):
             raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
         if any(isinstance(feature, Outside) for feature in self.features) and not self.data.series:
             raise ValueError("feature 'outside' needs at least one entry in data.series.")
-        if isinstance(self.model, Given) and (self.weights or self.select):
-            raise ValueError("model 'given' fits nothing, so remove 'weights' and 'select'.")
+        if isinstance(self.model, Given) and (self.weights or self.select or self.tune):
+            raise ValueError("model 'given' fits nothing: remove 'weights', 'select' and 'tune'.")
         if TValue() in self.weights and self.label.kind != "trend_scan":
             raise ValueError("weight 't_value' needs the label 'trend_scan', which has a t.")
         if self.forecast_kind not in self.rule.accepts:
@@ -90,12 +99,19 @@ class Plan(Step):
                 f"'{self.model.kind}' on label '{self.label.kind}' gives a {self.forecast_kind}. "
                 "Change the rule or the label."
             )
+        if self.tune:
+            check_tuning(self, self.tune)
         return self
+
+    @property
+    def every_feature(self) -> tuple[Feature, ...]:
+        """The study's features, and those that tuning can put in their place."""
+        return distinct_features([self, *variants(self)])
 
     def supplied_columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """The columns of the user's file, other than prices and volume, that reach the forecast."""
         names = [self.label.follows] if self.label.follows else []
-        for step in (*self.features, self.model):
+        for step in (*self.every_feature, self.model):
             if isinstance(step, Columns):
                 names += step.names
             elif isinstance(step, Given | Indicator):

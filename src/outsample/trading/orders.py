@@ -23,3 +23,8 @@ class Orders:
         """Hold these positions, flat where one is missing, and schedule no entries."""
         wanted = np.asarray(positions, dtype=np.float64)
         return cls(np.where(np.isnan(wanted), 0.0, wanted), np.zeros(wanted.shape, dtype=np.bool_))
+
+    def overruled(self, rows: Flags, other: Self) -> Self:
+        """These orders, but for `rows`, which take the other's."""
+        position = np.where(rows, other.position, self.position)
+        return type(self)(position, np.where(rows, other.entry, self.entry))

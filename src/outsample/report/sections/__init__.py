@@ -12,6 +12,7 @@ from outsample.report.sections import (
     reliance,
     results,
     trades,
+    tuning,
 )
 from outsample.study.run import Run
 
@@ -37,6 +38,7 @@ SECTIONS: list[Callable[[Run], Section | None]] = [
     reliance.shap_summary,
     reliance.selected,
     forecasts.loss,
+    tuning.tuning,
     record.timeline,
     record.data,
     record.study,
