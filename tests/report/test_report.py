@@ -213,7 +213,7 @@ def test_classes_selection_and_paths_have_their_sections(read):
         importance=["mda"],
     ).run()
     page = read(run, PHONE)
-    assert set(drawn(page, "ROC curve")) == {"Chance", "Down", "Flat", "Up"}
+    assert set(drawn(page, "ROC curve")) == {"Chance", "Down", "Neither", "Up"}
     cells = section(page, "Confusion matrix").locator("td:not(:first-child)").all_inner_texts()
     assert sum(int(cell.replace(",", "")) for cell in cells) == run.summary["forecast"]["rows"]
     assert "path 1" in section(page, "Paths").inner_text()

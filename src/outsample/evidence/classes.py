@@ -35,7 +35,7 @@ class Classified:
     def squared_errors(self) -> Floats:
         """Each row's Brier score."""
         misses = self.probabilities - np.eye(self.count)[self.truth]
-        return np.square(misses[:, self.scored]).sum(axis=1)
+        return np.asarray(np.square(misses[:, self.scored]).sum(axis=1))
 
     def scores(self) -> dict[str, float | None]:
         matrix = self.confusion()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,10 +60,10 @@ class Estimated:
         inner = getattr(self.estimator, "regressor_", self.estimator)
         # Slopes can be compared only where the features share a scale.
         slopes = getattr(inner, "coef_", None) if self.scaler else None
-        weights = getattr(inner, "feature_importances_", slopes)
-        if np.shape(weights)[-1:] != (len(self.names),):
+        weights = np.asarray(getattr(inner, "feature_importances_", slopes))
+        if weights.shape[-1:] != (len(self.names),):
             return {}
-        sizes = np.abs(np.atleast_2d(np.asarray(weights))).sum(axis=0)
+        sizes = np.abs(np.atleast_2d(weights)).sum(axis=0)
         return {"importance": importance_table(self.names, sizes)}
 
     def save(self, folder: Path) -> None:
@@ -133,13 +134,19 @@ def _calibrate(scores: Floats, validation: Samples) -> Any:
     )
 
 
+@cache
+def _thread_pools(module: str) -> Any:
+    """Finding them takes longer than a small forecast. Each module may have loaded more."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def _running(estimator: Any) -> Iterator[None]:
     """On one thread, since sums split over several round differently."""
-    from threadpoolctl import threadpool_limits
-
     try:
-        with threadpool_limits(1):
+        with _thread_pools(type(estimator).__module__).limit(limits=1):
             yield
     except OSError:
         raise

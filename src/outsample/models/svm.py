@@ -10,7 +10,7 @@ from outsample.models.base import Learner
 from outsample.models.estimated import Estimated
 
 MOST_EXACT = 5000  # rows: an exact kernel's time grows with their square, or faster
-MOST_STEPS = 1_000_000  # of the exact solver, which a huge `c` would keep going for hours
+MOST_STEPS = 200_000  # of the exact solver, which a huge `c` would keep going for hours
 LANDMARKS = 300
 
 
@@ -28,7 +28,7 @@ class SVM(Learner):
     """How fast the RBF kernel falls with distance: by default, 1 over the number of features."""
     epsilon: NonNegativeFloat = 0.1
     """For amounts, the error that costs nothing, in standard deviations of the label."""
-    max_rows: int = Field(100_000, ge=100, le=1_000_000)
+    max_rows: int = Field(50_000, ge=100, le=250_000)
     """The most rows to fit. Of more, this many are taken at even steps."""
 
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> Estimated:

@@ -11,7 +11,7 @@ from outsample.core.bars import floats
 from outsample.evidence.classes import Classified
 from outsample.study.chain import Chain
 
-NAMES = {-1: "Down", 0: "Flat", 1: "Up"}
+NAMES = {-1: "Down", 0: "Neither", 1: "Up"}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from outsample.report import formats, plots
 from outsample.report.blocks import Section, Spec, Table, Text
 from outsample.study.run import Run
 
-COLOURS = {"Down": plots.RED, "Flat": plots.AMBER}
+COLOURS = {"Down": plots.RED, "Neither": plots.AMBER}
 
 
 def confusion(run: Run) -> Section | None:

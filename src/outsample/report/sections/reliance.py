@@ -93,7 +93,10 @@ def _bars(table: pl.DataFrame | None, title: str, guide: str, scale: Spec) -> Se
         return None
     features, several = _ranked(table), table["fold"].n_unique() > 1
     top = features.head(MOST_FEATURES)
+    signed = (table["importance"] < 0).any()  # otherwise a whisker stops at zero
+    below = top["spread"] if signed else top["spread"].clip(upper_bound=top["importance"])
     whiskers = {
+        "arrayminus": plots.values(below),
         "array": plots.values(top["spread"]),
         "color": plots.INK,
         "thickness": 1,
