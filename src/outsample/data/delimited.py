@@ -5,6 +5,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import polars as pl
@@ -57,10 +58,7 @@ class Dialect:
             raise origin.refusal("is empty. Give a file with at least two bars.")
         if re.match(r"(?i)\s*<(!doctype|html|\?xml)", "".join(lines)):
             raise origin.refusal("is a web page or XML. Download the table again, as CSV.")
-        marks = [mark for mark in _SEPARATORS if mark == "," or mark in "".join(lines)]
-        splits = {mark: [_cells(line, mark) for line in lines] for mark in marks}
-        separator = max(splits, key=lambda mark: _fit(splits[mark], mark))
-        layout = find_layout(splits[separator])
+        separator, layout = _split(tuple(lines))
         newline = b"\n" if any(line.endswith(b"\n") for line in raw[:-1] or raw) else b"\r"
         return cls(separator, newline, layout, sum(map(len, raw[: layout.start])))
 
@@ -103,6 +101,7 @@ class Dialect:
             has_header=False,
             schema=schema,
             separator=self.separator,
+            quote_char='"' if b'"' in piece else None,  # A fifth faster with none.
             eol_char=self.newline.decode(),
             encoding="utf8" if piece.isascii() else "utf8-lossy",
             missing_columns="insert",
@@ -112,11 +111,20 @@ class Dialect:
         return unguard(table) if b"'" in piece else table
 
 
+@lru_cache(64)  # A file is opened once for its head, and again for its rows.
+def _split(lines: tuple[str, ...]) -> tuple[str, Layout]:
+    marks = [mark for mark in _SEPARATORS if mark == "," or mark in "".join(lines)]
+    splits = {mark: [_cells(line, mark) for line in lines] for mark in marks}
+    separator = max(marks, key=lambda mark: _fit(splits[mark], mark)) if marks[1:] else marks[0]
+    return separator, find_layout(splits[separator])
+
+
 def _without_repeated_headers(table: pl.DataFrame) -> pl.DataFrame:
     """Files that were joined end to end keep their headers."""
     named = [c for c in table if c.dtype == pl.String and c.name.strip()][:2]
-    differs = [column.ne_missing(column.name) for column in named]
-    return table.filter(differs[0] | differs[-1]) if differs else table
+    if not named or not (named[0] == named[0].name).any():
+        return table
+    return table.filter(named[0].ne_missing(named[0].name) | named[-1].ne_missing(named[-1].name))
 
 
 def _cells(line: str, separator: str) -> list[str]:

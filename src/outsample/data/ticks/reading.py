@@ -64,8 +64,8 @@ def read_trades(
     if dayfirst is None and any(map(stamps.year_comes_last, heads)):
         dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
 
-    with SpooledTemporaryFile(_IN_MEMORY) as store:
-        parser = Parser(Spool(store), symbols, timezone, dayfirst, *_limits(start, end))
+    with SpooledTemporaryFile(1) as store:  # No file is made until it is written to.
+        parser = Parser(Spool(store, _IN_MEMORY), symbols, timezone, dayfirst, *_limits(start, end))
         try:
             parser.add(dumps)
         except OSError as error:

@@ -51,10 +51,11 @@ class Run:
 
 
 class Spool:
-    """Every file's trades, by symbol."""
+    """Every file's trades, by symbol. The first `memory` bytes stay where they are."""
 
-    def __init__(self, store: IO[bytes]) -> None:
-        self._store = store
+    def __init__(self, store: IO[bytes], memory: int) -> None:
+        self._store, self._memory, self._size = store, memory, 0
+        self._held: dict[int, Trades] = {}
         self.runs: defaultdict[str, list[Run]] = defaultdict(list)
 
     def run(self, symbol: str, origin: Origin) -> Run:
@@ -67,10 +68,16 @@ class Spool:
     def add(self, run: Run, trades: Trades) -> None:
         if len(trades):
             times = trades["time"]
-            offset = self._store.seek(0, 2)
+            offset, self._size = self._size, self._size + trades.nbytes
             run.pieces.append(Piece(offset, len(trades), int(times.min()), int(times.max())))
-            self._store.write(trades.view(np.uint8).data)
+            if offset < self._memory:
+                self._held[offset] = trades
+            else:
+                self._store.seek(offset - self._memory)
+                self._store.write(trades.view(np.uint8).data)
 
     def load(self, piece: Piece) -> Trades:
-        self._store.seek(piece.offset)
+        if piece.offset < self._memory:
+            return self._held[piece.offset]
+        self._store.seek(piece.offset - self._memory)
         return np.frombuffer(self._store.read(piece.count * TRADE.itemsize), TRADE)
