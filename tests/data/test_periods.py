@@ -42,7 +42,8 @@ def test_days_of_an_unknown_market():
     assert edges(WEEKDAYS + 16 * HOUR) == edges(WEEKDAYS + DAY) == whole
     assert edges(WEEKDAYS + 15 * HOUR, timezone="Asia/Tokyo")[1] == list(WEEKDAYS + 6 * HOUR)
     opens = WEEKDAYS - 2 * HOUR
-    assert edges(opens) == [list(opens), list(opens + DAY)]
+    assert edges(opens) == edges(opens, calendar="24/5") == [list(opens), list(opens + DAY)]
+    assert edges(WEEKDAYS + 16 * HOUR, calendar="24/5")[1] == list(WEEKDAYS + 16 * HOUR)
     assert edges(WEEKDAYS + 16 * HOUR, stamp="open")[0] == list(WEEKDAYS + 16 * HOUR)
     days = pd.date_range("2023-01-01", periods=30)
     assert edges(days + pd.Timedelta("23:59:59")) == [list(days), list(days + DAY)]

@@ -15,7 +15,7 @@ from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, as_times, ticks
 from outsample.core.durations import HOUR, MINUTE, SECOND, WEEK
 from outsample.data.sessions import daily
-from outsample.data.sessions.calendars import Sessions
+from outsample.data.sessions.calendars import Sessions, stated
 from outsample.data.sessions.hours import wall_clock, weekday
 
 _AFTERNOON, _EVENING, _LAST_MINUTE = 15 * HOUR, 17 * HOUR, DAY - MINUTE
@@ -105,13 +105,15 @@ class Periods:
         late = clock >= _AFTERNOON
         if clock == 0 and (shift > 0 or said is False):
             shift = 0  # Some markets do open from Sunday to Thursday.
-        if (shift > 0 and not self.given) or (said is False and late and shift <= 0):
+        # Whole weekdays say less about the close than a time of day does.
+        given = None if clock and self.given == stated("24/5") else self.given
+        if (shift > 0 and not given) or (said is False and late and shift <= 0):
             return None
         dates = dates + shift
         if (np.diff(dates) <= 0).any():
             return None
         bars = _between(own, dates, dates + DAY)
-        if market := self.given or daily.recognised(bars, self.span):
+        if market := given if self.given else daily.recognised(bars, self.span):
             bars = daily.closing(bars, market, self.span)
             if not self.given:
                 ended = f"Ended {{}} at the close of {market}, whose holidays the dates keep."
@@ -122,7 +124,7 @@ class Periods:
                 return None
             self._by_close(said, shown, own.height)
             # With no zone, 16:00 may be New York's, which is later than it looks.
-            earliest = dates + (SECOND if self.timezone and late else DAY)
+            earliest = dates + (SECOND if (self.timezone or self.given) and late else DAY)
             return _between(own, dates, np.maximum(closes, earliest)), None
         if late or shift < 0:
             self.tally[_CLOSES] += own.height * (shift <= 0 and said is None)
