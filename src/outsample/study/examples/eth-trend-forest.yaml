@@ -3,9 +3,9 @@
 #
 #   outsample run eth-trend-forest --data eth-1m.csv.gz
 #
-# For a run of about a minute, draw 20 of the grid's 288 settings:
+# For a run of a minute or less, draw 60 of the grid's 288 settings:
 #
-#   --set tune.search=random --set tune.trials=20
+#   --set tune.search=random --set tune.trials=60
 #
 # Rows are purged by when their labels are known, the search sees only training rows, and AUC
 # comes from probabilities.
