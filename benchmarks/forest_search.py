@@ -37,7 +37,7 @@ def _trending_bars() -> pl.DataFrame:
     """A random market with a slowly wandering drift, so that there is something to learn."""
     bars = Simulated(periods=ROWS + TEST_ROWS + 300, every="1m", weekdays=False).bars()
     shocks = np.random.default_rng(1).normal(size=bars.height)
-    drift = lfilter([0.2 * bars["close"].pct_change().std()], [1, -0.98], shocks)
+    drift = lfilter([0.25 * bars["close"].pct_change().std()], [1, -0.9], shocks)
     return bars.with_columns(pl.col("open", "high", "low", "close") * np.exp(drift.cumsum()))
 
 
@@ -67,6 +67,7 @@ def run(quick: bool) -> list[Timing]:
     started = perf_counter()
     search.fit(train.features, train.targets)
     peer_s = perf_counter() - started
+    assert np.isfinite(search.best_score_), "A fold has only one class."
 
     # Each side's choice is tested at full size.
     ours = vary(study, chosen | {"model.trees": 100}).model.fit(train)

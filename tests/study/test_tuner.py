@@ -237,3 +237,11 @@ def test_the_example_runs_on_real_minutes(name, market_data):
     run = Study.load("eth-trend-forest", data=path, changes=changes).run()
     assert run.forecasts.height == pytest.approx(0.2 * run.summary["data"]["rows"], rel=0.01)
     assert run.verdict.result in ("no_edge", "inconclusive")
+
+
+def test_values_that_clash_only_together_fail_as_a_trial():
+    space = {"label.min_length": [3, 12], "label.max_length": [8, 15]}
+    study = tuned(space, label={"kind": "trend_scan", "max_length": 10}, split="holdout")
+    failed = chain_of(study).folds[0].fit.tables["tuning"].filter(state="failed")
+    assert failed.select(*space).rows() == [("12", "8")]
+    assert "above max_length" in failed["reason"][0]

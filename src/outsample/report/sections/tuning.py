@@ -44,7 +44,7 @@ def tuning(run: Run) -> Section | None:
         blocks.append(Text([f"{count:,} trial(s) failed: {reason}" for reason, count in reasons]))
     guide = (
         "Each fold chose on its training rows alone. The best of many inner scores flatters, and "
-        "choices that jump from fold to fold are mostly noise."
+        "choices that jump from fold to fold are mostly noise. Pruned trials had fewer folds."
     )
     return Section("Tuning", guide, blocks)
 
