@@ -15,6 +15,8 @@ TIME = pl.Datetime("us", "UTC")
 DAY = 86_400_000_000  # in ticks of TIME
 PRICES = ("open", "high", "low", "close")
 COLUMNS = ("symbol", "time", "end", *PRICES, "volume")
+# An optional column: the symbol's weight in the basket, the same in all its bars.
+BASKET_WEIGHT = "basket_weight"
 # The price that an order gets at a bar's open. Real files have opens outside the range.
 OPENING_FILL = pl.col("open").clip("low", "high")
 
@@ -30,6 +32,15 @@ def each_symbol(bars: pl.DataFrame) -> Iterator[pl.DataFrame]:
     edges = symbol_edges(bars)
     for first, length in zip(edges[:-1], np.diff(edges), strict=True):
         yield bars.slice(int(first), int(length))
+
+
+def basket_weights(bars: pl.DataFrame) -> dict[str, float]:
+    """Each symbol's share of the basket, in the bars' order. Without weights, all are equal."""
+    firsts = symbol_edges(bars)[:-1]
+    weighted = BASKET_WEIGHT in bars.columns
+    weights = floats(bars[BASKET_WEIGHT].gather(firsts)) if weighted else np.ones(len(firsts))
+    shares = (weights / weights.sum()).tolist()
+    return dict(zip(bars["symbol"].gather(firsts), shares, strict=True))
 
 
 def ticks(times: pl.Series) -> Ints:
