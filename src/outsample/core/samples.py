@@ -7,6 +7,8 @@ import numpy as np
 
 from outsample.core.arrays import Floats, Ints
 
+BLOCK = 4096  # rows joined at a time, so that no second copy of them all is made
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -14,6 +16,7 @@ class Samples:
 
     rows: Ints
     all_names: tuple[str, ...]
+    """Those of `all_features`, and then those of `shared`."""
     all_features: Floats
     all_labels: Floats
     classes: tuple[int, ...] = ()
@@ -21,6 +24,10 @@ class Samples:
     all_weights: Floats | None = None
     columns: tuple[int, ...] | None = None
     """The features in use, if not all."""
+    shared: Floats | None = None
+    """Features that all symbols have in common, held once: a row for each moment."""
+    clock: Ints | None = None
+    """Each bar's row of `shared`."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,9 +47,32 @@ class Samples:
 
     @property
     def features(self) -> Floats:
-        if self.columns is None:
-            return self.all_features[self.rows]
-        return self.all_features[self.rows[:, None], self.columns]
+        """A new array of these rows. With many rows and shared features, ask for them in parts."""
+        if self.shared is None or self.clock is None:
+            return _cells(self.all_features, self.rows, self.columns)
+        own = self.all_features.shape[1]
+        if not own:
+            return _cells(self.shared, self.clock[self.rows], self.columns)
+        features = np.empty((len(self), len(self.names)), self.all_features.dtype)
+        for first in range(0, len(self), BLOCK):
+            rows = self.rows[first : first + BLOCK]
+            both = np.hstack([self.all_features[rows], self.shared[self.clock[rows]]])
+            features[first : first + BLOCK] = (
+                both if self.columns is None else both[:, self.columns]
+            )
+        return features
+
+    def feature(self, name: str) -> Floats:
+        """One feature, for every bar."""
+        column, own = self.all_names.index(name), self.all_features.shape[1]
+        if self.shared is None or column < own:
+            return self.all_features[:, column]
+        return self.shared[:, column - own][self.clock]
+
+    @property
+    def nbytes(self) -> int:
+        """The size of all the features as they are held."""
+        return self.all_features.nbytes + (0 if self.shared is None else self.shared.nbytes)
 
     @property
     def labels(self) -> Floats:
@@ -60,3 +90,7 @@ class Samples:
     def point(self, outputs: Floats) -> Floats:
         """A model's outputs as one number a row. A middle class counts as half a rise."""
         return outputs @ np.linspace(0, 1, len(self.classes)) if outputs.ndim == 2 else outputs
+
+
+def _cells(table: Floats, rows: Ints, columns: tuple[int, ...] | None) -> Floats:
+    return table[rows] if columns is None else table[rows[:, None], columns]
