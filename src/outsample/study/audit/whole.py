@@ -26,7 +26,7 @@ CUTS = (0.13, 0.37, 0.61, 0.89)  # shares of the tested span, away from the fold
 def audit_supplied(plan: Plan, market: Market) -> list[Leak]:
     """Audit `python` features, and screen them and every supplied column."""
     bars = feature_bars(plan, market)
-    own = [feature for feature in plan.features if isinstance(feature, Python)]
+    own = [feature for feature in plan.every_feature if isinstance(feature, Python)]
     leaks = [leak for feature in own if (leak := audit_feature(feature, bars, thorough=False))]
     return leaks or _screened(plan, bars)
 
@@ -36,7 +36,7 @@ def audit_study(plan: Plan, market: Market, progress: Progress, frame: Any = Non
     bars = feature_bars(plan, market)
     leaks = [
         leak
-        for feature in progress.each("features", plan.features)
+        for feature in progress.each("features", plan.every_feature)
         if (leak := audit_feature(feature, bars, thorough=True))
     ]
     return leaks or _screened(plan, bars) or _audit_chain(plan, market, progress, frame)
@@ -47,7 +47,7 @@ def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
     supplied = plan.supplied_columns(bars.columns)
     suspects: list[tuple[str, Feature]] = [
         (step_name(feature), feature)
-        for feature in plan.features
+        for feature in plan.every_feature
         if isinstance(feature, Columns | Python)
         or (isinstance(feature, Indicator) and feature.column in supplied)
     ]
