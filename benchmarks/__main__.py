@@ -30,7 +30,8 @@ def main() -> None:
     table = Table("Benchmark", "Peer", "Ours (s)", "Peer (s)", "Times faster")
     for t in timings:
         table.add_row(t.name, t.peer, f"{t.ours_s:.4f}", f"{t.peer_s:.4f}", f"{t.ratio:.1f}")
-    Console().print(table)
+    if timings:
+        Console().print(table)
     if options.json:
         print(json.dumps([{**asdict(timing), "ratio": timing.ratio} for timing in timings]))
 
