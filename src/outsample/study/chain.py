@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import symbol_edges
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
 from outsample.models import Given
@@ -58,10 +57,8 @@ class Chain:
             costs = {"fee_bps": cost_bps - slippage, "slippage_bps": slippage}
             backtest = backtest.model_copy(update=costs)
         if late:
-            orders = Orders(np.roll(orders.position, 1), np.roll(orders.entry, 1))
-            firsts = symbol_edges(self.bars)[:-1]
-            orders.position[firsts] = orders.entry[firsts] = 0
-        return backtest.run(self.bars, orders)
+            orders = orders.late(self.outcome.tape.edges[:-1])
+        return backtest.run(self.outcome.tape, orders)
 
     @cached_property
     def forecasts(self) -> pl.DataFrame:

@@ -8,9 +8,10 @@ from outsample.trading.backtest import Backtest
 from outsample.trading.clock import periods_per_year
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
+from outsample.trading.rank import Rank
 from outsample.trading.rules import Periodic, Position, Threshold
 
-Rule = Annotated[Threshold | Position | Periodic, Field(discriminator="kind")]
+Rule = Annotated[Threshold | Position | Periodic | Rank, Field(discriminator="kind")]
 
 __all__ = [
     "Backtest",
@@ -18,6 +19,7 @@ __all__ = [
     "Outcome",
     "Periodic",
     "Position",
+    "Rank",
     "Rule",
     "Threshold",
     "periods_per_year",

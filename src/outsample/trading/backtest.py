@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from outsample.core.arrays import Floats
+from outsample.core.bars import basket_weights
 from outsample.core.errors import InputError
 from outsample.core.step import Step
-from outsample.trading.market import Market, describe_row, read_only, row_for_row
+from outsample.trading.tape import Tape, describe_row, read_only
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
 
@@ -33,7 +34,9 @@ class Backtest(Step):
     units: PositiveFloat | None = None
     """Trade this quantity for a position of 1, instead of a share of equity."""
     weights: dict[str, NonNegativeFloat] | None = None
-    """Each symbol's share of equity, scaled to sum to 1. Equal by default."""
+    """Each symbol's share of equity, scaled to sum to 1. By default, the basket's."""
+    max_gross: PositiveFloat = 1
+    """The most that longs and shorts may add up to, as a share of equity, when orders are sized."""
 
     @model_validator(mode="after")
     def _size_one_way(self) -> Self:
@@ -52,10 +55,11 @@ class Backtest(Step):
 
         if not isinstance(orders, Orders):
             orders = Orders.following(orders)
-        bars = row_for_row(bars)
-        market = Market.of(bars)
-        _check_orders(bars, orders)
-        weights = self._shares(market.symbols.to_list())
+        tape = Tape.of(bars)
+        _check_orders(tape.bars, orders)
+        if orders.whole:
+            self._refuse_units()
+        weights = self._shares(tape)
         terms = Terms(
             float(self.cash),
             self.fee_bps * BASIS_POINT,
@@ -63,17 +67,18 @@ class Backtest(Step):
             self.stop_loss or 0.0,
             self.take_profit or 0.0,
             self.units or 0.0,
+            float(self.max_gross),
         )
-        equity, exposure, traded = results = np.zeros((3, len(bars)))
+        equity, exposure, traded = results = tuple(np.zeros(len(tape.end)) for _ in range(3))
         trades, accounts = simulate(
-            market.prices,
-            market.end,
-            market.symbol,
-            market.edges,
-            market.sequence,
+            tape.prices,
+            tape.end,
+            tape.symbol,
+            tape.edges,
+            tape.sequence,
             read_only(orders.position, np.float64),
             read_only(orders.entry, np.bool_),
-            weights,
+            np.ones(len(weights)) if orders.whole else weights,
             terms,
             results,
         )
@@ -81,17 +86,58 @@ class Backtest(Step):
             cash=terms.cash,
             exposure=exposure,
             traded=traded,
-            _market=market,
+            tape=tape,
             _weights=weights,
-            _row_equity=equity,
+            _period_equity=tape.at_period_ends(equity),
             _trades=trades,
             _account=accounts[0],
             _cost_a_side=terms.fee + terms.slippage,
             _compounds=self.units is None,
         )
 
-    def _shares(self, symbols: list[str]) -> Floats:
-        given = dict.fromkeys(symbols, 1.0) if self.weights is None else self.weights
+    def of_whole_equity(self, bars: Any, orders: Orders) -> Orders:
+        """The same orders, with positions that are shares of the whole equity."""
+        if orders.whole:
+            return orders
+        tape = Tape.of(bars)
+        return Orders(orders.position * self._shares(tape)[tape.symbol], orders.entry, whole=True)
+
+    def hedged(self, bars: Any, orders: Orders, beta: ArrayLike) -> Orders:
+        """The orders with the basket sold against their net beta, scaled to fit `max_gross`.
+
+        `beta` is each row's, as known at its end. A missing one counts as 1.
+        """
+        from outsample.trading.hedging import hedge
+
+        tape, betas = Tape.of(bars), read_only(beta, np.float64)
+        _check_orders(tape.bars, orders)
+        if betas.shape != tape.end.shape:
+            raise InputError(
+                f"backtest: got {betas.size:,} betas for {len(tape.end):,} bars. Give one for each."
+            )
+        basket = np.array(list(basket_weights(tape.bars).values()))
+        position = hedge(
+            tape.end,
+            tape.symbol,
+            tape.sequence,
+            read_only(orders.position, np.float64),
+            betas,
+            np.ones(len(basket)) if orders.whole else self._shares(tape),
+            basket,
+            float(self.max_gross),
+        )
+        return Orders(position, orders.entry, whole=True)
+
+    def _refuse_units(self) -> None:
+        if self.units is not None:
+            raise InputError(
+                "backtest.units: ranked and hedged positions are shares of equity, which a fixed "
+                "quantity cannot keep in balance. Remove 'units'."
+            )
+
+    def _shares(self, tape: Tape) -> Floats:
+        symbols = tape.symbols.to_list()
+        given = basket_weights(tape.bars) if self.weights is None else self.weights
         if missing := [symbol for symbol in symbols if symbol not in given]:
             raise InputError(
                 f"backtest.weights: '{missing[0]}' is in the data but has no weight. "
@@ -110,8 +156,9 @@ def _check_orders(bars: pl.DataFrame, orders: Orders) -> None:
             f"backtest: got {position.size:,} positions for {len(bars):,} bars. "
             "Give a single column with one for each bar."
         )
-    if not (position.min() >= -1 and position.max() <= 1):
-        row = np.argmin(np.abs(position) <= 1)
+    most = np.finfo(np.float64).max if orders.whole else 1  # `max_gross` bounds the first kind.
+    if not (position.min() >= -most and position.max() <= most):
+        row = np.argmin(np.abs(position) <= most)
         raise InputError(
             f"backtest: the position for {describe_row(bars, row)} is {position[row]}. "
             "A position is a share of equity: scale it to lie from -1 to 1."

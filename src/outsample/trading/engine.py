@@ -10,15 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.core.arrays import Flags, Floats, Ints, compiled
-from outsample.trading.market import Prices
+from outsample.trading.tape import Prices
 from outsample.trading.records import ACCOUNT, END, HOLDING, RUIN, SIGNAL, STOP, TARGET, TRADE
 
 Record = Any  # One element of a structured array, which Numba passes by reference.
 Records = NDArray[np.void]
 
+DUST = 1e-9  # of equity
+
 
 class Terms(NamedTuple):
-    """Costs and distances are fractions of the price. Zero turns off the last three."""
+    """Costs and distances are fractions of the price. Zero turns off stops, targets and units."""
 
     cash: float
     fee: float
@@ -26,6 +28,7 @@ class Terms(NamedTuple):
     stop_loss: float
     take_profit: float
     units: float
+    max_gross: float
 
 
 @compiled
@@ -39,9 +42,9 @@ def simulate(
     entry: Flags,
     weights: Floats,
     terms: Terms,
-    results: Floats,
+    results: tuple[Floats, ...],
 ) -> tuple[Records, Records]:
-    """The trades and the account. `results`, three rows of zeros, gets each bar's closing equity,
+    """The trades and the account. `results`, three arrays of zeros, gets each bar's closing equity,
     exposure and amount traded: NumPy maps large arrays in faster than Numba does.
     """
     opens, highs, lows, closes = prices
@@ -59,25 +62,31 @@ def simulate(
         while stop < rows and end[sequence[stop]] == end[sequence[start]]:
             stop += 1
 
+        ordered = False
         for place in range(start, stop):
-            row = sequence[place]
-            held = holdings[symbol[row]]
-            held.mark = held.quote = min(max(opens[row], lows[row]), highs[row])
-        account.opening_equity = _equity(account, holdings)
-        if account.opening_equity <= 0:
-            _liquidate(account, holdings, trades, terms, sequence[start])
-
-        for place in range(start, start if account.ruined else stop):
-            row = sequence[place]
+            row = int(sequence[place])
             index = symbol[row]
             held = holdings[index]
-            units_before = held.units
+            held.mark = held.quote = min(max(opens[row], lows[row]), highs[row])
             if row > edges[index]:
                 if entry[row - 1] and held.units == 0:
                     held.asked = 0.0
                 if position[row - 1] != held.asked:
                     held.asked = position[row - 1]
-                    _rebalance(account, held, trades, terms, row, weights[index])
+                    held.ordered = ordered = True
+        account.opening_equity = _equity(account, holdings)
+        if account.opening_equity <= 0:
+            _liquidate(account, holdings, trades, terms, sequence[start])
+
+        scale = _affordable(account, holdings, weights, terms) if ordered else 1.0
+        for place in range(start, start if account.ruined else stop):
+            row = int(sequence[place])
+            index = symbol[row]
+            held = holdings[index]
+            units_before = held.units
+            if held.ordered:
+                held.ordered = False
+                _rebalance(account, held, trades, terms, row, weights[index] * scale)
 
             stopped, reached = _touches(held, terms, held.quote, held.quote)
             if stopped or reached:
@@ -104,7 +113,7 @@ def simulate(
             closing_equity = account.balance
         for place in range(start, stop):
             equity[sequence[place]] = closing_equity
-    return trades[: account.trades].copy(), accounts
+    return trades[: account.trades], accounts  # Memory that was never written to costs nothing.
 
 
 @compiled
@@ -114,6 +123,21 @@ def _equity(account: Record, holdings: Any) -> float:
         held = holdings[index]
         total += held.units * (held.mark - held.entry_price)
     return total
+
+
+@compiled
+def _affordable(account: Record, holdings: Any, weights: Floats, terms: Terms) -> float:
+    """The part of each of this step's orders that fits under the cap, beside what is kept."""
+    room, wanted = terms.max_gross, 0.0
+    for index in range(len(holdings)):
+        held = holdings[index]
+        if held.ordered:
+            wanted += abs(held.asked) * weights[index]
+        else:
+            room -= abs(held.units * held.mark) / account.opening_equity
+    if room < DUST:
+        return 0.0
+    return 1.0 if wanted <= room else room / wanted
 
 
 @compiled

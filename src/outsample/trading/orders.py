@@ -1,12 +1,12 @@
 """What a rule asks of the backtest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outsample.core.arrays import Flags, Floats
+from outsample.core.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Orders:
     """The position wanted from this bar's end, from -1 to 1."""
     entry: Flags
     """Whether a new entry is scheduled here, which trades again after a stop or a target."""
+    whole: bool = False
+    """Whether positions are shares of the whole equity, and not of their symbol's part of it."""
 
     @classmethod
     def following(cls, positions: ArrayLike) -> Self:
@@ -27,4 +29,10 @@ class Orders:
     def overruled(self, rows: Flags, other: Self) -> Self:
         """These orders, but for `rows`, which take the other's."""
         position = np.where(rows, other.position, self.position)
-        return type(self)(position, np.where(rows, other.entry, self.entry))
+        return replace(self, position=position, entry=np.where(rows, other.entry, self.entry))
+
+    def late(self, firsts: Ints) -> Self:
+        """Each order given one bar later. `firsts` are the symbols' first rows."""
+        position, entry = np.roll(self.position, 1), np.roll(self.entry, 1)
+        position[firsts] = entry[firsts] = 0
+        return replace(self, position=position, entry=entry)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from outsample.core.arrays import Floats
 from outsample.core.bars import DAY, as_times
 from outsample.trading.clock import yearly_rate
-from outsample.trading.market import Market
+from outsample.trading.tape import Tape
 from outsample.trading.records import EXIT_REASONS
 from outsample.trading.statistics import equity_statistics, json_ready, trade_statistics
 
@@ -28,9 +28,10 @@ class Outcome:
     """For each bar, the signed share of equity held once its open has been traded."""
     traded: Floats
     """For each bar, the signed share of equity bought at its open."""
-    _market: Market
+    tape: Tape
+    """The bars as the engine read them, which another backtest may take in their place."""
     _weights: Floats
-    _row_equity: Floats
+    _period_equity: Floats
     _trades: NDArray[np.void]
     _account: np.void
     _cost_a_side: float
@@ -44,24 +45,24 @@ class Outcome:
     @cached_property
     def holding(self) -> pl.DataFrame:
         """`time, equity` of buying each symbol at its first fillable open, with no costs."""
-        gains = np.zeros(len(self._market.period_times))
+        gains = np.zeros(len(self.tape.period_times))
         for rows, units, price in self._purchases():
-            moves = np.diff(self._market.prices.close[rows], prepend=price)
-            gains[self._market.period[rows]] += units * moves
+            moves = np.diff(self.tape.prices.close[rows], prepend=price)
+            gains[self.tape.periods(rows)] += units * moves
         return self._curve(self.cash + gains.cumsum())
 
     @cached_property
     def trades(self) -> pl.DataFrame:
         """One row for each exit, whole or partial, in the order in which they happened."""
-        market, trades = self._market, self._trades
+        tape, trades = self.tape, self._trades
         return pl.DataFrame(
             {
-                "symbol": market.symbols.gather(market.symbol[trades["entry_row"]]),
+                "symbol": tape.symbols.gather(tape.symbol[trades["entry_row"]]),
                 "side": pl.Series(["short", "long"]).gather((trades["units"] > 0).astype(int)),
                 "units": np.abs(trades["units"]),
-                "entry_time": as_times("entry_time", market.time[trades["entry_row"]]),
+                "entry_time": as_times("entry_time", tape.time[trades["entry_row"]]),
                 "entry_price": trades["entry_price"],
-                "exit_time": as_times("exit_time", market.time[trades["exit_row"]]),
+                "exit_time": as_times("exit_time", tape.time[trades["exit_row"]]),
                 "exit_price": trades["exit_price"],
                 "exit_reason": pl.Series(EXIT_REASONS).gather(trades["reason"]),
                 "fees": trades["fees"],
@@ -70,15 +71,25 @@ class Outcome:
         )
 
     @cached_property
+    def by_symbol(self) -> pl.DataFrame:
+        """`symbol, trades, fees, pnl`. The profits add up to the change in equity."""
+        trades, count = self._trades, len(self.tape.symbols)
+        owner = self.tape.symbol[trades["entry_row"]]
+        sums = {name: np.bincount(owner, trades[name], count) * 1.0 for name in ("fees", "pnl")}
+        return pl.DataFrame(
+            {"symbol": self.tape.symbols, "trades": np.bincount(owner, None, count), **sums}
+        )
+
+    @cached_property
     def statistics(self) -> dict[str, Any]:
         """Ready for JSON: fractions, days, ISO times, and None for what is undefined."""
-        market, account = self._market, self._account
-        times = market.period_times
-        finish = int(market.end[market.sequence[-1]])
+        tape, account = self.tape, self._account
+        times = tape.period_times
+        finish = int(tape.end[tape.sequence[-1]])
         periods_per_year = yearly_rate(times, finish)
         start, end = as_times("span", times[[0, -1]])
         holding_gain = sum(
-            units * (market.prices.close[rows][-1] - price)
+            units * (tape.prices.close[rows][-1] - price)
             for rows, units, price in self._purchases()
         )
         with np.errstate(all="ignore"):  # Whatever is undefined becomes None.
@@ -87,7 +98,7 @@ class Outcome:
                 "exposure": self._periods_invested() / len(times),
                 "buy_and_hold_return": holding_gain / self.cash,
                 **equity_statistics(self.cash, self._period_equity, times, periods_per_year),
-                **trade_statistics(self._trades, market.time),
+                **trade_statistics(self._trades, tape.time),
                 "turnover": account["turnover"] * periods_per_year / (len(times) - 1),
                 "costs_paid": account["costs"],
                 "break_even_bps": 10_000 * np.maximum(self._break_even_cost(), 0),
@@ -97,23 +108,19 @@ class Outcome:
             }
         return {"start": start.isoformat(), "end": end.isoformat(), **json_ready(numbers)}
 
-    @cached_property
-    def _period_equity(self) -> Floats:
-        return self._market.at_period_ends(self._row_equity)
-
     def _curve(self, equity: Floats) -> pl.DataFrame:
-        return pl.DataFrame({"time": as_times("time", self._market.period_times), "equity": equity})
+        return pl.DataFrame({"time": as_times("time", self.tape.period_times), "equity": equity})
 
     def _periods_invested(self) -> int:
-        invested = self.exposure != 0
-        if not self._market.is_single:
-            invested = np.bincount(self._market.period[invested]) > 0
+        invested = np.zeros(len(self.tape.period_times), dtype=np.bool_)
+        for rows in self.tape.each_symbol():
+            invested[self.tape.periods(rows)] |= self.exposure[rows] != 0
         return int(np.count_nonzero(invested))
 
     def _purchases(self) -> Iterator[tuple[slice, float, float]]:
         """For buying and holding each symbol: the rows held, the units and their price."""
-        opens, highs, lows, _ = self._market.prices
-        for weight, (first, stop) in zip(self._weights, pairwise(self._market.edges), strict=True):
+        opens, highs, lows, _ = self.tape.prices
+        for weight, (first, stop) in zip(self._weights, pairwise(self.tape.edges), strict=True):
             for row in range(first + 1, stop):
                 if price := min(max(opens[row], lows[row]), highs[row]):
                     yield slice(row, stop), weight * self.cash / abs(price), price

@@ -16,6 +16,7 @@ HOLDING = np.dtype(
         ("target", "f8"),
         ("mark", "f8"),  # The price that it is valued at.
         ("quote", "f8"),  # The price that it would trade at: always inside a bar's range.
+        ("ordered", "?"),  # Whether `asked` is still to be traded in this step.
     ],
     align=True,
 )

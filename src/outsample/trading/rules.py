@@ -1,4 +1,4 @@
-"""Rules turn forecasts into orders. None reads a later row, or another symbol's."""
+"""Rules turn forecasts into orders. None reads a later row."""
 
 from abc import abstractmethod
 from itertools import pairwise
@@ -12,11 +12,13 @@ from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.forecast import Forecast, ForecastKind
 from outsample.core.step import Step
-from outsample.trading.market import row_for_row
+from outsample.trading.tape import row_for_row
 from outsample.trading.orders import Orders
 
 
-class _Rule(Step):
+class BaseRule(Step):
+    """What all rules share."""
+
     accepts: ClassVar[tuple[ForecastKind, ...]]
 
     def orders(self, bars: Any, forecast: Forecast, round_trip: float) -> Orders:
@@ -38,7 +40,7 @@ class _Rule(Step):
     def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders: ...
 
 
-class Threshold(_Rule):
+class Threshold(BaseRule):
     """Enter when the forecast is strong enough, hold for a set time, then decide afresh."""
 
     accepts: ClassVar[tuple[ForecastKind, ...]] = ("value", "probability")
@@ -73,7 +75,7 @@ class Threshold(_Rule):
         return self.margin
 
 
-class Position(_Rule):
+class Position(BaseRule):
     """The forecast is the position, from -1 to 1. A probability p is the position 2p - 1."""
 
     accepts: ClassVar[tuple[ForecastKind, ...]] = ("position", "probability")
@@ -85,7 +87,7 @@ class Position(_Rule):
         return Orders.following(2 * forecast.point - 1 if is_probability else forecast.point)
 
 
-class Periodic(_Rule):
+class Periodic(BaseRule):
     """At fixed intervals, go long if the forecast is of a rise, and otherwise short."""
 
     accepts: ClassVar[tuple[ForecastKind, ...]] = ("value", "probability", "position")

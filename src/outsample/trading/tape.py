@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self, SupportsInt
 
 import numpy as np
@@ -55,10 +56,17 @@ def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     return view
 
 
+def distinct(times: Ints) -> Ints:
+    """The different times, in order. Each symbol's are sorted, which a stable sort makes use of."""
+    ordered = np.sort(times, kind="stable")
+    return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+
+
 @dataclass(frozen=True)
-class Market:
+class Tape:
     """A *step* is all the bars that share an `end`, and a *period* all that share a `time`."""
 
+    bars: pl.DataFrame
     symbols: pl.Series
     edges: Ints
     time: Ints
@@ -66,31 +74,35 @@ class Market:
     prices: Prices
 
     @classmethod
-    def of(cls, bars: pl.DataFrame) -> Self:
-        """Take bars in the standard layout, and refuse any that are out of order or incomplete."""
+    def of(cls, bars: Any) -> Self:
+        """Refuse bars that are out of order or incomplete. A tape is taken as it is."""
+        if isinstance(bars, cls):
+            return bars
+        bars = row_for_row(bars)
         if bars.is_empty():
             raise InputError("backtest: there are no bars. Give at least one.")
         edges = symbol_edges(bars)
-        market = cls(
+        tape = cls(
+            bars,
             bars["symbol"].gather(edges[:-1]),
             edges,
             read_only(ticks(bars["time"]), np.int64),
             read_only(ticks(bars["end"]), np.int64),
             Prices(*(read_only(floats(bars[name]), np.float64) for name in PRICES)),
         )
-        steps_back = np.flatnonzero(market.time[1:] <= market.time[:-1]) + 1
-        if market.symbols.is_duplicated().any() or not np.isin(steps_back, edges).all():
+        steps_back = np.flatnonzero(tape.time[1:] <= tape.time[:-1]) + 1
+        if tape.symbols.is_duplicated().any() or not np.isin(steps_back, edges).all():
             raise InputError(
                 "backtest: the bars are out of order, or repeat a time. "
                 "Sort them by symbol and then time, with one row for each."
             )
-        for name, values in zip(PRICES, market.prices, strict=True):
+        for name, values in zip(PRICES, tape.prices, strict=True):
             if not (finite := np.isfinite(values)).all():
                 raise InputError(
                     f"backtest: there is no {name} for {describe_row(bars, finite.argmin())}. "
                     "Drop that bar, or give it a price."
                 )
-        return market
+        return tape
 
     @property
     def is_single(self) -> bool:
@@ -105,24 +117,34 @@ class Market:
     @cached_property
     def sequence(self) -> Ints:
         """The rows in the order in which they end."""
-        return np.arange(len(self.end)) if self.is_single else np.argsort(self.end, kind="stable")
+        if self.is_single:
+            return np.arange(len(self.end), dtype=np.uint32)
+        return np.argsort(self.end, kind="stable").astype(np.uint32)
 
     @cached_property
     def period_times(self) -> Ints:
         """The distinct bar times, sorted."""
         if self.is_single:
             return self.time
-        return read_only(pl.Series(self.time).unique().sort(), np.int64)
+        return read_only(distinct(self.time), np.int64)
 
-    @cached_property
-    def period(self) -> Ints:
-        """Each row's index into `period_times`."""
-        return self.sequence if self.is_single else np.searchsorted(self.period_times, self.time)
+    def periods(self, rows: slice) -> Ints | slice:
+        """Where some of one symbol's rows are in `period_times`."""
+        return rows if self.is_single else np.searchsorted(self.period_times, self.time[rows])
 
     def at_period_ends(self, values: Floats) -> Floats:
         """From one value a row, those of the rows that complete each period."""
-        if self.is_single:
-            return values
-        latest = np.zeros(len(self.period_times), dtype=np.int64)
-        np.maximum.at(latest, self.period[self.sequence], np.arange(len(values)))
-        return values[self.sequence[np.maximum.accumulate(latest)]]
+        return values if self.is_single else values[self._closing_rows]
+
+    @cached_property
+    def _closing_rows(self) -> Ints:
+        latest = np.full(len(self.period_times), self.end.min())
+        for rows in self.each_symbol():
+            periods = self.periods(rows)
+            latest[periods] = np.maximum(latest[periods], self.end[rows])
+        places = np.searchsorted(self.end, np.maximum.accumulate(latest), sorter=self.sequence)
+        return self.sequence[places]
+
+    def each_symbol(self) -> list[slice]:
+        """The rows of each symbol."""
+        return [slice(first, stop) for first, stop in pairwise(self.edges)]
