@@ -9,9 +9,21 @@ from outsample.models.forest import Forest
 from outsample.models.given import Given
 from outsample.models.lightgbm import LightGBM
 from outsample.models.linear import Linear
+from outsample.models.per_symbol import PerSymbol
 from outsample.models.sklearn import Sklearn
 from outsample.models.svm import SVM
 
 Model = Annotated[Given | Linear | LightGBM | Forest | SVM | Sklearn, Field(discriminator="kind")]
 
-__all__ = ["SVM", "Fitted", "Forest", "Given", "Learner", "LightGBM", "Linear", "Model", "Sklearn"]
+__all__ = [
+    "SVM",
+    "Fitted",
+    "Forest",
+    "Given",
+    "Learner",
+    "LightGBM",
+    "Linear",
+    "Model",
+    "PerSymbol",
+    "Sklearn",
+]

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -24,15 +24,32 @@ class Fitted(Protocol):
         """Write the model in a format that holds no code."""
 
 
+class Task(NamedTuple):
+    """The arguments of one fit."""
+
+    train: Samples
+    validation: Samples | None
+    seed: int
+
+
 class Learner(Step):
     validates: ClassVar[bool] = False
     """Whether it wants a purged tail of the training rows held out, to stop early on."""
+
+    kind: str
+    scope: Literal["pooled", "per_symbol"] = "pooled"
+    """Whether a study fits one model to all symbols' rows, or one to each symbol's."""
 
     def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
         """Raise if it cannot learn such a label, or take weights. Most can."""
 
     @abstractmethod
-    def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> Fitted: ...
+    def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> Fitted:
+        """One model of these rows, whatever their symbols."""
+
+    def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
+        """A model for each symbol's task. `seed` is for any work that they share."""
+        return [self.fit(*task) for task in tasks]
 
 
 def importance_table(names: Sequence[str], weights: Floats) -> pl.DataFrame:

@@ -1,22 +1,43 @@
 """Gradient-boosted trees."""
 
 import json
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from outsample.core.arrays import Floats
+from outsample.core.errors import InputError
 from outsample.core.samples import Samples
-from outsample.models.base import Learner, importance_table
+from outsample.models.base import Fitted, Learner, Task, importance_table
+from outsample.models.binning import SharedBins, all_shared, binned
+from outsample.models.lightgbm_params import canonical
 
 if TYPE_CHECKING:
-    from lightgbm import Booster
+    from lightgbm import Booster, Dataset
 
-THREADS_PAY = 1_000_000  # cells of features
+# In cells of features:
+THREADS_PAY = 1_000_000
+BATCH = 10_000_000  # forecast at once
+SIDE_BY_SIDE = 750_000_000  # in all the fits that run at once, at one or two bytes each
+
+HUBER = 1.345  # deviations, at which Huber's loss is 95% efficient for normal errors
+PASSED = {"learning_rate", "num_leaves", "min_data_in_leaf", "bagging_fraction", "lambda_l2"}
 
 
 class LightGBM(Learner):
@@ -25,6 +46,10 @@ class LightGBM(Learner):
     validates = True
 
     kind: Literal["lightgbm"] = "lightgbm"
+    objective: Literal["l2", "l1", "huber", "quantile"] | None = None
+    """The loss for amounts: by default, `l2`. Classes always take the log loss."""
+    alpha: PositiveFloat | None = None
+    """The quantile (0.5), or the error at which `huber` turns linear (1.345 label deviations)."""
     rounds: PositiveInt = 500
     """The most trees to grow."""
     patience: PositiveInt = 30
@@ -39,47 +64,124 @@ class LightGBM(Learner):
     """The share of rows that each tree sees."""
     lambda_l2: NonNegativeFloat = 1.0
     """The L2 penalty on leaf values."""
+    params: dict[str, Any] = {}
+    """Any other of LightGBM's parameters, by its name or an alias."""
+
+    @field_validator("params")
+    @classmethod
+    def _check_params(cls, params: dict[str, Any]) -> dict[str, Any]:
+        canonical(params, cls.model_fields)
+        return params
+
+    @model_validator(mode="after")
+    def _check_alpha(self) -> Self:
+        if self.alpha and self.objective not in ("huber", "quantile"):
+            raise ValueError("'alpha' needs the objective 'huber' or 'quantile'. Set one of them.")
+        if self.alpha and self.objective == "quantile" and self.alpha >= 1:
+            raise ValueError("a quantile lies between 0 and 1. Write 'alpha' as 0.9 for 90%.")
+        return self
+
+    def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
+        if classes and self.objective:
+            raise InputError(
+                f"objective '{self.objective}' is for amounts, but the label gives classes. "
+                "Remove it, or choose another label."
+            )
 
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> "Trees":
-        import lightgbm
+        params = self._params(train, seed, _threads(train))
+        with _explained():
+            data = binned(train, params)
+            return self._boost(
+                train, params, data, binned(validation, params, data) if validation else None
+            )
 
-        params = self.model_dump(exclude={"kind", "rounds", "patience"}) | {
-            **_objective(len(train.classes)),
+    def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
+        """Fits side by side beat threads within one, which wait for each other at every split."""
+        largest = max((task.train for task in tasks), key=len)
+        cores, room = os.cpu_count() or 1, SIDE_BY_SIDE // _cells(largest)
+        workers = max(1, min(cores, len(tasks), room))
+        threads = _threads(largest) or cores // workers  # LightGBM has one count for all fits.
+        one_matrix = Lock()
+
+        def fit(task: Task) -> Fitted:
+            train, validation, own_seed = task
+            params = self._params(train, own_seed, threads)
+            with one_matrix:
+                data = shared.subset(train, params) if shared else binned(train, params)
+                held = None
+                if validation and shared:
+                    held = shared.subset(validation, params)
+                elif validation:
+                    held = binned(validation, params, data)
+            return self._boost(train, params, data, held)
+
+        with _explained(), ThreadPoolExecutor(workers) as pool:
+            binning = self._params(largest, seed, _threads(largest))
+            shared = SharedBins(tasks, binning) if all_shared(largest) else None
+            return list(pool.map(fit, tasks))
+
+    def _params(self, train: Samples, seed: int, threads: int) -> dict[str, Any]:
+        return {
             "bagging_freq": 1,
+            **canonical(self.params, ()),
+            **self.model_dump(include=PASSED),
+            **self._objective(train),
             "seed": seed,
             "verbosity": -1,
-            "num_threads": _threads(train),
+            "num_threads": threads,
             # Together these make the trees the same for any number of threads.
             "deterministic": True,
             "force_col_wise": True,
         }
-        data = lightgbm.Dataset(train.features, train.targets, weight=train.weights, params=params)
+
+    def _objective(self, train: Samples) -> dict[str, Any]:
+        self.refuse_unsuited(bool(train.classes), weighted=False)
+        if len(train.classes) > 2:
+            return {"objective": "multiclass", "num_class": len(train.classes)}
+        if self.objective == "quantile":
+            return {"objective": "quantile", "alpha": self.alpha or 0.5}
+        if self.objective == "huber":  # LightGBM's own 0.9 is beyond any return.
+            return {"objective": "huber", "alpha": self.alpha or HUBER * train.labels.std() or 1}
+        return {"objective": "binary" if train.classes else self.objective or "l2"}
+
+    def _boost(
+        self, train: Samples, params: dict[str, Any], data: "Dataset", held: "Dataset | None"
+    ) -> "Trees":
+        """The booster that `lightgbm.train` gives back holds only the best trees, and no data."""
+        import lightgbm
+
         history: dict[str, Any] = {}
         watch: dict[str, Any] = {}
-        if validation is not None:
-            watch["valid_sets"] = [
-                data.create_valid(
-                    validation.features, validation.targets, weight=validation.weights
-                )
-            ]
-            watch["callbacks"] = [
-                lightgbm.early_stopping(self.patience, verbose=False),
-                lightgbm.record_evaluation(history),
-            ]
+        if held is not None:
+            watch["valid_sets"] = [held]
+            watch["callbacks"] = [lightgbm.record_evaluation(history)]
+            stopping = {"early_stopping_round": self.patience, "first_metric_only": True}
+            params = stopping | params
         booster = lightgbm.train(params, data, self.rounds, **watch)
-        losses = [loss for scores in history.get("valid_0", {}).values() for loss in scores]
-        return Trees(train.names, booster, losses)
+        return Trees(train.names, booster, next(iter(history.get("valid_0", {}).values()), []))
 
 
-def _objective(classes: int) -> dict[str, Any]:
-    if classes > 2:
-        return {"objective": "multiclass", "num_class": classes}
-    return {"objective": "binary" if classes else "regression"}
+@contextmanager
+def _explained() -> Iterator[None]:
+    from lightgbm.basic import LightGBMError
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (LightGBMError, ValueError, TypeError) as error:
+        cause = " ".join(str(error).partition(" at /")[0].split()).rstrip(".")
+        raise InputError(f"LightGBM failed: {cause}. Change the model's 'params'.") from error
+
+
+def _cells(samples: Samples) -> int:
+    return len(samples) * len(samples.names)
 
 
 def _threads(samples: Samples) -> int:
     """Threads gain nothing on small data, and wait on each other badly on a busy machine."""
-    return 0 if len(samples) * len(samples.names) > THREADS_PAY else 1
+    return 0 if _cells(samples) > THREADS_PAY else 1
 
 
 @dataclass(frozen=True)
@@ -89,7 +191,10 @@ class Trees:
     losses: list[float]
 
     def forecast(self, samples: Samples) -> Floats:
-        outputs = np.asarray(self.booster.predict(samples.features, num_threads=_threads(samples)))
+        batches = map(samples.at, np.array_split(samples.rows, _cells(samples) // BATCH + 1))
+        outputs = np.concatenate(
+            [self.booster.predict(each.features, num_threads=_threads(each)) for each in batches]
+        )
         return np.column_stack([1 - outputs, outputs]) if len(samples.classes) == 2 else outputs
 
     def tables(self) -> dict[str, pl.DataFrame]:

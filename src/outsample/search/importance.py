@@ -9,15 +9,21 @@ from outsample.core.samples import Samples
 from outsample.models import Fitted
 
 SHUFFLES = 3
-MOST_SHUFFLED, MOST_EXPLAINED, BACKGROUND = 5000, 100, 10  # rows
+MOST_SHUFFLED, MOST_EXPLAINED, FEWEST_SHUFFLED, BACKGROUND = 5000, 100, 100, 10  # rows
 
 
-def permutation_importance(model: Fitted, test: Samples, seed: int = 0) -> pl.DataFrame:
+def permutation_importance(
+    model: Fitted, test: Samples, seed: int = 0, among: int = 1
+) -> pl.DataFrame:
     """`feature, importance`: the rise in loss when a feature is shuffled, as a share of the loss.
 
-    The loss is the squared error, of the probabilities where there are classes.
+    The loss is the squared error, of the probabilities where there are classes. The rows that can
+    be afforded are shared `among` that many models.
     """
-    test, rng = _spread(test, MOST_SHUFFLED), np.random.default_rng(seed)
+    test, rng = (
+        _spread(test, max(MOST_SHUFFLED // among, FEWEST_SHUFFLED)),
+        np.random.default_rng(seed),
+    )
     features = test.features
     truth = np.eye(len(test.classes))[test.targets.astype(int)] if test.classes else test.labels
 
@@ -33,13 +39,15 @@ def permutation_importance(model: Fitted, test: Samples, seed: int = 0) -> pl.Da
     return pl.DataFrame({"feature": test.names, "importance": rises})
 
 
-def shap_values(model: Fitted, train: Samples, test: Samples, seed: int = 0) -> pl.DataFrame:
+def shap_values(
+    model: Fitted, train: Samples, test: Samples, seed: int = 0, among: int = 1
+) -> pl.DataFrame:
     """`feature, value, shap` for some test rows: each feature's part in the forecast.
 
     A row's parts add up to its forecast less the mean forecast of some training rows.
     """
     shap = import_extra("shap", "explain")
-    features = _spread(test, MOST_EXPLAINED).features
+    features = _spread(test, max(MOST_EXPLAINED // among, 1)).features
 
     def forecast(shown: Floats) -> Floats:
         return test.point(model.forecast(test.showing(shown)))

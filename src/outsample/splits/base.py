@@ -1,6 +1,7 @@
 """What all splits share."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -33,8 +34,12 @@ class BaseSplit(Step):
         """Where to cut, given the distinct deciding times."""
 
     @abstractmethod
-    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]: ...
+    def each_fold(self, spans: Spans, dates: Ints) -> Iterator[Fold]:
+        """One at a time, since all the folds of a long table can outweigh it."""
+
+    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]:
+        return list(self.each_fold(spans, dates))
 
     def paths(self, spans: Spans, dates: Ints, fold: int) -> Ints:
         """The path, from 1, of each test row of a fold. Most splits test a row only once."""
-        return np.ones(len(spans.start), np.int64)
+        return np.ones(len(spans.start), np.int16)

@@ -1,5 +1,6 @@
 """Splits that train only on the past."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from typing import Literal, Self
 
@@ -15,11 +16,9 @@ from outsample.splits.spans import NEVER, Fold, Spans
 class _Forward(BaseSplit):
     """Its dates are a row for each fold: training starts, testing starts, testing stops."""
 
-    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]:
-        return [
-            Fold(spans.known_before(first, since), spans.between(first, stop))
-            for since, first, stop in dates
-        ]
+    def each_fold(self, spans: Spans, dates: Ints) -> Iterator[Fold]:
+        for since, first, stop in dates:
+            yield Fold(spans.known_before(first, since), spans.between(first, stop))
 
 
 class WalkForward(_Forward):
@@ -60,9 +59,9 @@ class Holdout(_Forward):
         # A fourth date, at which training stops.
         return np.column_stack([dates, moments[[int(len(moments) * self.train)]]])
 
-    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]:
-        ((train, test),) = super().folds_at(spans, dates[:, :3])
-        return [Fold(train[spans.start[train] < dates[0, 3]] if self.train else train, test)]
+    def each_fold(self, spans: Spans, dates: Ints) -> Iterator[Fold]:
+        ((train, test),) = super().each_fold(spans, dates[:, :3])
+        yield Fold(train[spans.start[train] < dates[0, 3]] if self.train else train, test)
 
 
 def _dates(moments: Ints, test: float | date, folds: int, window: str | int) -> Ints:

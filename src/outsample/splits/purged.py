@@ -1,6 +1,7 @@
 """Splits that also train on rows after those they test."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from itertools import combinations, pairwise
 from math import comb
 from typing import Literal, Self
@@ -8,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from outsample.core.arrays import Ints
+from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
 from outsample.splits.base import MOST_FOLDS, BaseSplit
 from outsample.splits.spans import NEVER, Fold, Spans
@@ -21,6 +22,8 @@ class _Blocks(BaseSplit):
 
     embargo: float = Field(0.01, ge=0, lt=0.5)
     """The share of bars, after a test block's last label is known, that does not train either."""
+    gap: int = Field(0, ge=0, le=10**9)
+    """The bars on each side of a test block that do not train, whatever their labels read."""
 
     @property
     @abstractmethod
@@ -44,18 +47,23 @@ class _Blocks(BaseSplit):
         firsts = np.arange(blocks) * size + np.minimum(np.arange(blocks), spare)
         return np.append(moments[firsts], NEVER)
 
-    def folds_at(self, spans: Spans, dates: Ints) -> list[Fold]:
-        moments = spans.moments()
+    def each_fold(self, spans: Spans, dates: Ints) -> Iterator[Fold]:
+        moments, blocks = spans.moments(), list(pairwise(dates))
+        clear = [self._clear(spans, moments, first, stop) for first, stop in blocks]
+        for choice in self._choices:
+            test = np.concatenate([spans.between(*blocks[block]) for block in choice])
+            train = np.flatnonzero(np.logical_and.reduce([clear[block] for block in choice]))
+            yield Fold(train, np.sort(test, kind="stable"))
+
+    def _clear(self, spans: Spans, moments: Ints, first: int, stop: int) -> Flags:
+        """The rows that may train while the block from `first` up to `stop` is tested."""
         embargo = int(len(moments) * self.embargo)
-        tests = [spans.between(first, stop) for first, stop in pairwise(dates)]
-        clear = [spans.clear_of(test, moments, embargo) for test in tests]
-        return [
-            Fold(
-                np.flatnonzero(np.logical_and.reduce([clear[block] for block in choice])),
-                np.sort(np.concatenate([tests[block] for block in choice]), kind="stable"),
-            )
-            for choice in self._choices
-        ]
+        clear = spans.clear_of(spans.between(first, stop), moments, embargo)
+        if self.gap:
+            places = np.searchsorted(moments, [first, stop]) + np.array([-self.gap, self.gap])
+            since, until = np.append(moments, NEVER)[places.clip(0, len(moments))]
+            clear &= (spans.start < since) | (spans.start >= until)
+        return clear
 
 
 class PurgedKFold(_Blocks):
@@ -96,4 +104,4 @@ class Combinatorial(_Blocks):
     def paths(self, spans: Spans, dates: Ints, fold: int) -> Ints:
         """A block's first forecast goes to path 1, its second to path 2, and so on."""
         so_far = np.bincount(np.ravel(self._choices[: fold + 1]), minlength=self.groups)
-        return so_far[np.searchsorted(dates, spans.start, side="right") - 1]
+        return so_far[np.searchsorted(dates, spans.start, side="right") - 1].astype(np.int16)

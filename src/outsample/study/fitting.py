@@ -1,28 +1,34 @@
 """Fitting one model: weights, selection and the validation tail all come from its training rows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Flags, Floats, Ints
+from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.labels.weights import weigh_rows
-from outsample.models import Fitted, Learner
+from outsample.models import Fitted, Learner, PerSymbol
+from outsample.models.per_symbol import Symbols, rows_of
+from outsample.splits import Fold, Packed
 from outsample.study.problem import Problem
 
 FEWEST_TRAINING_ROWS = 20
+REMEDY = "Give more data, or use fewer folds or a shorter horizon."
 FINAL = 0  # the fit on all the data; folds count from 1
 
 
 @dataclass(frozen=True)
 class Fit:
     problem: Problem
-    train: Samples
-    """With the weights and the features that the model was given."""
-    validation: Ints
+    inputs: Samples
+    """No rows, but the weights and the features that the model was given."""
+    trained: Packed
+    validated: Packed
     model: Fitted | None
     """None for a supplied forecast."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
@@ -30,9 +36,23 @@ class Fit:
     settings: dict[str, Any] = field(default_factory=dict)
     """The options that tuning chose, by dotted path. `problem` already has them."""
 
+    @classmethod
+    def of(cls, problem: Problem, train: Samples, tail: Ints, model: Fitted | None) -> Self:
+        return cls(problem, train.at(np.arange(0)), Packed(train.rows), Packed(tail), model)
+
+    @property
+    def train(self) -> Samples:
+        """Its rows are unpacked each time."""
+        return self.inputs.at(self.trained.rows)
+
+    @property
+    def validation(self) -> Ints:
+        return self.validated.rows
+
     def outputs(self, rows: Ints) -> Floats:
+        """NaN for the rows of a symbol that has no model of its own."""
         assert self.model is not None
-        return self.model.forecast(self.train.at(rows))
+        return self.model.forecast(self.inputs.at(rows))
 
 
 def fit_model(problem: Problem, rows: Ints, number: int) -> Fit:
@@ -44,11 +64,12 @@ def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
     """The weighted samples of the selected features, and the validation tail."""
     plan = problem.plan
     assert isinstance(plan.model, Learner)
-    fitted_rows, tail = rows, rows[:0]
-    if plan.model.validates and len(rows):
-        fitted_rows, tail = problem.spans.hold_out_tail(rows, plan.split.validation)
+    if plan.model.scope == "per_symbol":
+        fitted_rows, tail = _hold_out_each(problem, rows, number)
+    else:
+        fitted_rows, tail = _hold_out(problem, rows)
+        _refuse_unlearnable(problem.samples.at(fitted_rows), number)
     train = problem.samples.at(fitted_rows)
-    _refuse_unlearnable(train, number)
     if plan.weights:
         weights = np.ones(problem.bars.height)
         weights[rows] = weigh_rows(plan.weights, problem.labels, rows)
@@ -61,24 +82,62 @@ def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
 def learn(problem: Problem, train: Samples, tail: Ints, number: int) -> Fit:
     plan = problem.plan
     assert isinstance(plan.model, Learner)
-    model = plan.model.fit(train, train.at(tail) if len(tail) else None, seed_of(problem, number))
+    seed = seed_of(problem, number)
+    if plan.model.scope == "per_symbol":
+        model: Fitted = PerSymbol.fit(plan.model, train, tail, _symbols(problem), seed)
+    else:
+        model = plan.model.fit(train, train.at(tail) if len(tail) else None, seed)
     tables = {"selected": pl.DataFrame({"feature": train.names})} if plan.select else {}
-    return Fit(problem, train, tail, model, tables)
+    return replace(Fit.of(problem, train, tail, model), tables=tables)
+
+
+def answered(outputs: Floats) -> Flags:
+    """The rows that have a forecast."""
+    return ~np.isnan(outputs[:, 0] if outputs.ndim == 2 else outputs)
 
 
 def seed_of(problem: Problem, number: int) -> int:
     return int(np.random.SeedSequence([problem.plan.seed, number]).generate_state(1)[0] >> 1)
 
 
+def _symbols(problem: Problem) -> Symbols:
+    edges = symbol_edges(problem.bars)
+    spans = (range(first, stop) for first, stop in pairwise(edges))
+    return dict(zip(problem.bars["symbol"].gather(edges[:-1]), spans, strict=True))
+
+
+def _hold_out(problem: Problem, rows: Ints) -> Fold:
+    plan = problem.plan
+    if isinstance(plan.model, Learner) and plan.model.validates and len(rows):
+        return problem.spans.hold_out_tail(rows, plan.split.validation)
+    return Fold(rows, rows[:0])
+
+
+def _hold_out_each(problem: Problem, rows: Ints, number: int) -> Fold:
+    """Each symbol has its own tail, as it may start late or stop early. Some cannot be learnt."""
+    parts = [_hold_out(problem, rows_of(span, rows)) for span in _symbols(problem).values()]
+    kept = [part for part in parts if _learnable(problem.samples.at(part.train))]
+    if not kept:
+        raise InputError(
+            f"Too few rows: after warm-up and purging, no symbol of fold {number} has "
+            f"{FEWEST_TRAINING_ROWS} to train on, with more than one class where there are "
+            f"classes. {REMEDY} Or set model.scope to pooled."
+        )
+    return Fold(*map(np.concatenate, zip(*kept, strict=True)))
+
+
+def _learnable(train: Samples) -> bool:
+    return len(train) >= FEWEST_TRAINING_ROWS and not (train.classes and np.ptp(train.labels) == 0)
+
+
 def _refuse_unlearnable(train: Samples, number: int) -> None:
-    remedy = "Give more data, or use fewer folds or a shorter horizon."
     if len(train) < FEWEST_TRAINING_ROWS:
         raise InputError(
             f"Too few rows: after warm-up and purging, fold {number} has {len(train)} to train "
-            f"on, of {len(train.all_labels):,} bars, and needs {FEWEST_TRAINING_ROWS}. {remedy}"
+            f"on, of {len(train.all_labels):,} bars, and needs {FEWEST_TRAINING_ROWS}. {REMEDY}"
         )
-    if train.classes and np.ptp(train.labels) == 0:
+    if not _learnable(train):
         raise InputError(
             f"Every training row of fold {number} has the same class, so there is nothing to "
-            f"learn. {remedy}"
+            f"learn. {REMEDY}"
         )

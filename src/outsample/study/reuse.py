@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.features import Feature
 from outsample.features.base import BaseFeature
+from outsample.features.shared import Shared
 from outsample.models import Forest, Learner
 from outsample.splits import Fold
 from outsample.study.fitting import learn, prepare, seed_of
-from outsample.study.problem import Problem, feature_bars, pose
+from outsample.study.problem import Problem, pose
 from outsample.study.schema import Plan
 
 MEMO_BYTES = 250_000_000
@@ -35,29 +35,25 @@ class Memo:
         return value
 
 
-class _Computed(BaseFeature):
-    values: Any
-
-    def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame(self.values)
-
-
 class Problems:
     """The problems of a study's variants."""
 
     def __init__(self, base: Problem) -> None:
-        self._market, self._seen = base.market, feature_bars(base.plan, base.market)
-        self._features = Memo(24 * base.bars.height, least=2 * len(base.plan.features))
-        self._posed = Memo(2 * base.samples.all_features.nbytes + 64 * base.bars.height)
+        self._market, steps = base.market, len(base.plan.features)
+        self._features = Memo(
+            max(24 * base.bars.height, base.samples.nbytes // steps), least=2 * steps
+        )
+        self._posed = Memo(2 * base.samples.nbytes + 64 * base.bars.height)
 
     def of(self, plan: Plan) -> Problem:
         def make() -> Problem:
-            return pose(plan, self._market, [*map(self._computed, plan.features)])
+            return pose(plan, self._market, self._held)
 
         return replace(self._posed.get((plan.features, plan.label), make), plan=plan)
 
-    def _computed(self, step: Feature) -> _Computed:
-        return self._features.get(step, lambda: _Computed(values=step.compute(self._seen)))
+    def _held(self, step: BaseFeature, bars: pl.DataFrame) -> pl.DataFrame | Shared:
+        # A label's column is kept from features, so labels differ in what a feature may see.
+        return self._features.get((step, bars.columns), lambda: step.held(bars))
 
 
 class Forecasts:
@@ -78,9 +74,9 @@ class Forecasts:
         model, (rows, test), number = problem.plan.model, self._fold, self._number
         assert isinstance(model, Learner)
         train, tail = self._prepared.get(
-            (inputs, model.validates), lambda: prepare(problem, rows, number)
+            (inputs, model.validates, model.scope), lambda: prepare(problem, rows, number)
         )
-        if isinstance(model, Forest) and model.forests:
+        if isinstance(model, Forest) and model.forests and model.scope == "pooled":
             made: list[Floats] = self._forests.get((inputs, dict(model) | {"forests": 1}), list)
             return model.forecast_reusing(train, train.at(test), seed_of(problem, number), made)
         return learn(problem, train, tail, number).outputs(test)

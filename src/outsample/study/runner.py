@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from outsample.study.audit import audit_supplied
 from outsample.study.chain import Chain, run_chain
 from outsample.study.fitting import FINAL, Fit, fit_model
 from outsample.study.folder import publish, refuse_used, staging, write_models, write_results
+from outsample.study.folds import unforecast_notes
 from outsample.study.judging import judge_chain
 from outsample.study.ledger import ledger_path
 from outsample.study.loading import to_yaml
@@ -40,6 +42,9 @@ def run_study(
         refuse_used(out)
     market = load_market(plan, frame, progress)
     chain = run_chain(plan, market, progress)
+    for note in unforecast_notes(chain.every_fold):
+        log.info("%s", note)
+        market = replace(market, notes=(*market.notes, note))
     with progress.stage("audit"):
         leaks = audit_supplied(_with_every_feature(chain), market)
     with progress.stage("final fit"):

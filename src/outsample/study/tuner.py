@@ -11,7 +11,7 @@ from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
 from outsample.search.tuning import Search, Settings
 from outsample.splits import Fold, Spans
-from outsample.study.fitting import FEWEST_TRAINING_ROWS, FINAL, Fit, fit_model, seed_of
+from outsample.study.fitting import FEWEST_TRAINING_ROWS, FINAL, Fit, answered, fit_model, seed_of
 from outsample.study.objectives import LOSSES, score
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
@@ -54,7 +54,10 @@ class Tuner:
             if (problem.spans.known[rows] > known).any() or len(problem.labelled(rows)) < len(rows):
                 raise InputError("its label is known later than at either end of its range.")
             for fold, made in zip(folds, forecasts, strict=True):
-                yield score(self._objective, problem, fold.test, made.of(problem), unseen)
+                outputs = made.of(problem)
+                if not (kept := answered(outputs)).any():
+                    raise InputError("no symbol that it tests has enough rows to train on.")
+                yield score(self._objective, problem, fold.test[kept], outputs[kept], unseen)
 
         search = self._tune.run(objective, seed_of(self._base, number))
         self._progress.tell("tuning", self._tune.count, self._tune.count)

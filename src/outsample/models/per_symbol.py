@@ -1,0 +1,94 @@
+"""A model for each symbol, of any kind, that together act as one."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from outsample.core.arrays import Floats, Ints
+from outsample.core.samples import Samples
+from outsample.models.base import Fitted, Learner, Task
+
+Symbols = Mapping[str, range]
+"""The rows of the bars that each symbol holds."""
+
+FEATURE_TABLES = ("importance", "mda", "shap")
+
+
+def rows_of(span: range, rows: Ints) -> Ints:
+    """Those of the ascending `rows` that lie in `span`, without a copy."""
+    first, stop = np.searchsorted(rows, np.array([span.start, span.stop], rows.dtype))
+    return rows[first:stop]
+
+
+@dataclass(frozen=True)
+class PerSymbol:
+    symbols: Symbols
+    models: dict[str, Fitted]
+    """A symbol with no training rows has none."""
+
+    @classmethod
+    def fit(
+        cls, learner: Learner, train: Samples, tail: Ints, symbols: Symbols, seed: int = 0
+    ) -> Self:
+        """`tail` has the validation rows. A symbol is seeded by its name, not by its place."""
+        tasks = {}
+        for symbol, span in symbols.items():
+            if len(rows := rows_of(span, train.rows)):
+                held = rows_of(span, tail)
+                state = np.random.SeedSequence([seed, *symbol.encode()]).generate_state(1)
+                validation = train.at(held) if len(held) else None
+                tasks[symbol] = Task(train.at(rows), validation, int(state[0] >> 1))
+        models = learner.fit_each([*tasks.values()], seed)
+        return cls(symbols, dict(zip(tasks, models, strict=True)))
+
+    def each(self, samples: Samples) -> Iterator[tuple[str, Fitted, Samples]]:
+        """Each symbol that has a model and some of these ascending rows."""
+        for symbol, model in self.models.items():
+            if len(rows := rows_of(self.symbols[symbol], samples.rows)):
+                yield symbol, model, samples.at(rows)
+
+    def forecast(self, samples: Samples) -> Floats:
+        """NaN for the rows of a symbol that has no model."""
+        shape = (len(samples), len(samples.classes)) if samples.classes else (len(samples),)
+        outputs, order = np.full(shape, np.nan), np.argsort(samples.rows, kind="stable")
+        ordered = samples.rows[order]
+        for _, model, own in self.each(samples.at(ordered)):
+            first = np.searchsorted(ordered, own.rows[0])
+            outputs[order[first : first + len(own)]] = model.forecast(own)
+        return outputs
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return merge_tables({symbol: model.tables() for symbol, model in self.models.items()})
+
+    def save(self, folder: Path) -> None:
+        """`symbols.json` names each symbol's folder. The number keeps like names apart."""
+        names = {
+            symbol: f"{number}-{re.sub(r'[^A-Za-z0-9]', '_', symbol)[:40]}"
+            for number, symbol in enumerate(self.models, 1)
+        }
+        for symbol, name in names.items():
+            (folder / name).mkdir()
+            self.models[symbol].save(folder / name)
+        (folder / "symbols.json").write_text(json.dumps(names, indent=2), encoding="utf-8")
+
+
+def merge_tables(of_symbols: dict[str, dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    """With a `symbol` column. An importance is the mean, beside its `<name>_by_symbol`."""
+    parts = defaultdict(list)
+    for symbol, own in of_symbols.items():
+        for name, table in own.items():
+            parts[name].append(table.select(pl.lit(symbol).alias("symbol"), pl.all()))
+    tables = {name: pl.concat(each) for name, each in parts.items()}
+    for name in FEATURE_TABLES:
+        if name in tables:
+            tables[f"{name}_by_symbol"] = table = tables[name]
+            by_feature = table.group_by("feature", maintain_order=True)
+            tables[name] = by_feature.agg(pl.col("importance").mean())
+    return tables
