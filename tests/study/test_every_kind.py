@@ -21,6 +21,9 @@ KINDS = [
     for step in get_args(get_args(union)[0])
 ]
 NEEDS = {
+    "cross_asset": {"lags": [3, 10]},
+    "residual_return": {"horizon": 3, "window": 10},
+    "column": {"name": "signal", "horizon": 3, "window": 10, "hedged": True},
     "indicator": {"name": "ema", "period": 10},
     "columns": {"names": ["signal"]},
     "python": {"function": lambda bars: pl.col("close").ewm_mean(span=5)},

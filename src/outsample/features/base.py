@@ -1,7 +1,7 @@
 """What all features share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from outsample.core.bars import each_symbol
 from outsample.core.errors import InputError
 from outsample.core.step import Step
 from outsample.data import as_bars
+from outsample.features.shared import Shared
 
 LARGEST = float(np.finfo(np.float32).max)  # Models would take more as infinity.
 
@@ -20,6 +21,10 @@ class BaseFeature(Step):
     def compute(self, bars: Any) -> pl.DataFrame:
         """One row for each bar, by symbol and then time. Warm-up rows are null."""
         return self._of_bars(as_bars(bars)).cast(pl.Float64).fill_nan(None)
+
+    def held(self, bars: pl.DataFrame) -> pl.DataFrame | Shared:
+        """As a study holds it: float32, and only once if all symbols share it."""
+        return compute_features([self], bars)
 
     @abstractmethod
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame: ...
@@ -56,24 +61,29 @@ def over_gaps(function: Callable[..., Any], inputs: Sequence[Floats]) -> Floats:
 def compute_features(features: Sequence[BaseFeature], bars: Any) -> pl.DataFrame:
     """All features side by side as float32, the type that models take."""
     bars = as_bars(bars)
-    columns: dict[str, pl.Series] = {}
-    for feature in features:
-        for column in feature._of_bars(bars):
-            name, copies = column.name, 1
-            while name in columns:
-                copies += 1
-                name = f"{column.name}_{copies}"
-            columns[name] = _as_float32(column, bars)
-    return pl.DataFrame(columns)
+    columns = [_as_float32(column, bars) for step in features for column in step._of_bars(bars)]
+    return pl.DataFrame(dict(zip(distinct(c.name for c in columns), columns, strict=True)))
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """The names, with a number after each repeat."""
+    taken: dict[str, None] = {}
+    for stem in names:
+        name, copies = stem, 1
+        while name in taken:
+            copies += 1
+            name = f"{stem}_{copies}"
+        taken[name] = None
+    return tuple(taken)
 
 
 def _as_float32(column: pl.Series, bars: pl.DataFrame) -> pl.Series:
     with np.errstate(over="ignore"):
-        values = column.to_numpy().astype(np.float32)
+        values = column.to_numpy().astype(np.float32, copy=False)
     if (infinite := np.isinf(values)).any():
         symbol, time = bars.select("symbol", "time").row(int(infinite.argmax()))
         raise InputError(
             f"Feature '{column.name}' is infinite for {symbol} at {time:%Y-%m-%d %H:%M}. "
             "Look for a division by zero, and leave the value empty where there is none."
         )
-    return pl.Series(values, nan_to_null=True)
+    return pl.Series(column.name, values, nan_to_null=True)

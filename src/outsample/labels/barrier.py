@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field, PositiveFloat, model_validator
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import PRICES, change, floats
+from outsample.core.bars import OPENING_FILL, PRICES, change, floats
 from outsample.core.columns import numeric_column
 from outsample.labels.base import LONGEST, Length, SignLabel, last_rows_held
 
@@ -61,7 +61,7 @@ class TripleBarrier(SignLabel):
         if self.side:
             sides = np.sign(floats(numeric_column(bars, self.side)))
         targets, stops = self._distances(bars)
-        prices = bars.select(pl.col("open").clip("low", "high"), *PRICES[1:]).to_numpy(order="c")
+        prices = bars.select(OPENING_FILL, *PRICES[1:]).to_numpy(order="c")
         trades = np.nan_to_num(np.where(np.isnan(targets + stops), 0, sides))
         limits = last_rows_held(bars, self.horizon)
         signs, returns, last = first_touches(prices, trades, targets, stops, limits)

@@ -19,7 +19,10 @@ UNKNOWN = -1  # in place of the last row that a label read
 
 
 class BaseLabel(Step):
-    """A label also has a `horizon`: the bars for which a rule holds a position by default."""
+    """A label also has a `horizon`: the bars for which a rule holds a position by default.
+
+    One that is `hedged` is net of the basket, and its output has the `beta` to hedge with.
+    """
 
     @property
     def classes(self) -> tuple[int, ...]:
@@ -41,15 +44,28 @@ class BaseLabel(Step):
     def compute(self, bars: Any) -> pl.DataFrame:
         """`symbol, time, end, label, known_at` for each bar; null where the data ends too soon."""
         checked = as_bars(bars)
-        labels = pl.concat(map(self._of_symbol, each_symbol(checked)))
-        return checked.select("symbol", "time", "end").hstack(labels)
+        return checked.select("symbol", "time", "end").hstack(self._of_bars(checked))
 
     @abstractmethod
-    def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
+    def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
         """`label`, and `known_at`: the end of the last bar that it read."""
 
 
-class SignLabel(BaseLabel):
+class SymbolLabel(BaseLabel):
+    """A label that reads one symbol at a time."""
+
+    @property
+    def hedged(self) -> bool:
+        return False
+
+    def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
+        return pl.concat(map(self._of_symbol, each_symbol(bars)))
+
+    @abstractmethod
+    def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame: ...
+
+
+class SignLabel(SymbolLabel):
     """A label of -1 for down, 0 for neither and 1 for up."""
 
     kind: str

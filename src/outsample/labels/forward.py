@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from pydantic import PositiveInt
 
-from outsample.core.bars import change
-from outsample.labels.base import BaseLabel, last_rows_held
+from outsample.core.bars import OPENING_FILL, change
+from outsample.labels.base import SymbolLabel, last_rows_held
 
 
-class _Forward(BaseLabel):
+class _Forward(SymbolLabel):
     kind: str
     horizon: PositiveInt = 5
     """The return ends at the close this many bars on."""
@@ -19,7 +19,7 @@ class _Forward(BaseLabel):
 
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
         if self.start == "next_open":
-            first = pl.col("open").clip("low", "high").shift(-1)
+            first = OPENING_FILL.shift(-1)
             last = last_rows_held(bars, self.horizon)
         else:
             first = pl.col("close")

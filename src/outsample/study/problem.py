@@ -96,6 +96,7 @@ def _unlabelled(plan: Plan, market: Market, hold: Holder) -> Samples:
     rows = _past_warm_up(features, symbol_edges(bars), clock, shared)
     if not len(rows):
         empty = [column.name for column in frame if column.null_count() == len(column)]
+        empty += [part.names[-1] for part in shared if part.ready.min() == len(part.clock)]
         raise InputError(
             f"Too few rows: {', '.join(empty) or 'some feature'} never gets a value in "
             f"{bars.height:,} bars. Give more data, or use features with shorter periods."

@@ -10,8 +10,8 @@ from outsample.core.bars import COLUMNS
 from outsample.core.forecast import ForecastKind
 from outsample.core.step import Step
 from outsample.data import Data
-from outsample.features import Columns, Feature, Indicator, Outside, Returns
-from outsample.labels import ForwardReturn, Label
+from outsample.features import Columns, Feature, Indicator, Outside, Returns, unwrapped
+from outsample.labels import Column, ForwardReturn, Label
 from outsample.labels.weights import TValue, Weight
 from outsample.models import Given, LightGBM, Model
 from outsample.search.selection import Selection
@@ -30,6 +30,16 @@ def _default_features(so_far: dict[str, Any]) -> tuple[Feature, ...]:
         Indicator(name="natr", period=14),
         *([Outside()] if getattr(so_far.get("data"), "series", ()) else []),
     )
+
+
+def _columns_read(steps: Iterable[Step]) -> list[str]:
+    names: list[str] = []
+    for step in steps:
+        if isinstance(step, Columns):
+            names += step.names
+        elif isinstance(step, Given | Indicator):
+            names.append(step.column)
+    return names
 
 
 class Plan(Step):
@@ -87,7 +97,10 @@ class Plan(Step):
         self.label.check_forecastable()
         if not self.features and not isinstance(self.model, Given):
             raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
-        if any(isinstance(feature, Outside) for feature in self.features) and not self.data.series:
+        if (
+            any(isinstance(step, Outside) for step in unwrapped(self.features))
+            and not self.data.series
+        ):
             raise ValueError("feature 'outside' needs at least one entry in data.series.")
         if isinstance(self.model, Given) and (self.weights or self.select or self.tune):
             raise ValueError("model 'given' fits nothing: remove 'weights', 'select' and 'tune'.")
@@ -103,6 +116,16 @@ class Plan(Step):
             check_tuning(self, self.tune)
         return self
 
+    @model_validator(mode="after")
+    def _keep_label_from_features(self) -> Self:
+        read = _columns_read([*unwrapped(self.features), self.model])
+        if isinstance(self.label, Column) and self.label.name.lower() in map(str.lower, read):
+            raise ValueError(
+                f"column '{self.label.name}' is the label, so it is not known at its own row and "
+                "cannot be a feature or the forecast too. Remove it there."
+            )
+        return self
+
     @property
     def every_feature(self) -> tuple[Feature, ...]:
         """The study's features, and those that tuning can put in their place."""
@@ -111,11 +134,7 @@ class Plan(Step):
     def supplied_columns(self, available: Iterable[str]) -> tuple[str, ...]:
         """The columns of the user's file, other than prices and volume, that reach the forecast."""
         names = [self.label.follows] if self.label.follows else []
-        for step in (*self.every_feature, self.model):
-            if isinstance(step, Columns):
-                names += step.names
-            elif isinstance(step, Given | Indicator):
-                names.append(step.column)
+        names += _columns_read([*unwrapped(self.every_feature), self.model])
         supplied = {name.lower() for name in available} - {*COLUMNS, "vwap", "trades"}
         return tuple(name for name in dict.fromkeys(names) if name.lower() in supplied)
 

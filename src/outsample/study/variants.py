@@ -78,6 +78,8 @@ def anchored(tune: Tune, context: Any) -> Tune:
     def anchor(value: Any) -> Any:
         if isinstance(value, dict) and value.get("kind") == "python":
             return Python.model_validate(value, context=context)
+        if isinstance(value, dict) and value.get("kind") == "rank":
+            return {key: anchor(option) for key, option in value.items()}
         return type(value)(map(anchor, value)) if isinstance(value, list | tuple) else value
 
     return tune.model_copy(update={"space": {p: anchor(v) for p, v in tune.space.items()}})

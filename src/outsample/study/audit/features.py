@@ -5,13 +5,15 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from outsample.core.bars import as_times
 from outsample.core.errors import InputError
-from outsample.features import Feature, Python
+from outsample.features import CrossAsset, Feature, Python
 from outsample.study.audit.futures import other_futures
 from outsample.study.audit.leak import Leak, first_change
 
 AHEAD = 500  # bars of replaced future, besides as many again as came before the cut
 MOST_TELLING = 12
+KEYS = ("symbol", "time", "end")
 
 
 def step_name(feature: Feature) -> str:
@@ -24,7 +26,7 @@ def audit_feature(feature: Feature, bars: pl.DataFrame, thorough: bool) -> Leak 
     for place in _places(whole, bars, moments, thorough):
         cut: datetime = moments[place]
         until = moments[min(2 * place + AHEAD, len(moments) - 1)]
-        before = whole.filter(bars["end"] <= cut)
+        before = whole.filter(pl.col("end") <= cut)
         for how, changed in other_futures(bars, cut, until):
             try:
                 after = _computed(feature, changed)
@@ -32,15 +34,19 @@ def audit_feature(feature: Feature, bars: pl.DataFrame, thorough: bool) -> Leak 
                 continue
             # For the same reason, a column may come back with no value at all.
             valued = [column.name for column in after if column.null_count() < len(column)]
-            if leak := first_change(step, before, after.filter(changed["end"] <= cut)[valued], how):
+            if leak := first_change(step, before, after[valued].filter(after["end"] <= cut), how):
                 _refuse_unrepeatable(step, whole, _computed(feature, bars))
                 return leak
     return None
 
 
 def _computed(feature: Feature, bars: pl.DataFrame) -> pl.DataFrame:
-    values = feature.compute(bars)
-    return bars.select("symbol", "time").hstack(values.drop("symbol", "time", strict=False))
+    if isinstance(feature, CrossAsset) and feature.form == "wide":
+        shared = feature.wide(bars)
+        ends = as_times("end", shared.clock.moments)
+        keys = ends.to_frame().select(symbol=pl.lit("the basket"), time="end", end="end")
+        return keys.hstack(shared.at(slice(None)))
+    return bars.select(KEYS).hstack(feature.compute(bars).drop(KEYS, strict=False))
 
 
 def _places(
@@ -51,11 +57,11 @@ def _places(
     places = {*np.geomspace(2, count, 24 if thorough else 6).astype(int) - 1, count - 2}
     if thorough:
         places |= {*np.linspace(0, count, 24).astype(int)}
-    telling = [row for column in whole.drop("symbol", "time") for row in _telling_rows(column)]
+    telling = [row for column in whole.drop(KEYS) for row in _telling_rows(column)]
     # A backward fill or an interpolation shows only when the cut falls inside a gap.
     gaps = [row for column in bars if column.has_nulls() for row in _gap_rows(column)]
-    for rows in (telling, gaps):
-        ends = bars["end"][list(dict.fromkeys(rows))[: None if thorough else MOST_TELLING]]
+    for table, rows in ((whole, telling), (bars, gaps)):
+        ends = table["end"][list(dict.fromkeys(rows))[: None if thorough else MOST_TELLING]]
         places |= {*moments.search_sorted(ends)}
     return sorted(int(place) for place in places if 0 <= place < count - 1)
 

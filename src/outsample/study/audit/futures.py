@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import PRICES
+from outsample.core.bars import BASKET_WEIGHT, PRICES
 
 
 def other_futures(
@@ -30,7 +30,7 @@ def _replaced(bars: pl.DataFrame, cut: datetime) -> pl.DataFrame:
 
     price_shocks = shocks()
     changed = []
-    for column in bars:
+    for column in bars.drop(BASKET_WEIGHT, strict=False):
         if column.name in (*PRICES, "vwap"):
             changed.append(column * price_shocks)
         elif column.dtype.is_numeric() or column.dtype == pl.Boolean:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from outsample.data import Market
-from outsample.features import Columns, Feature, Indicator, Python
+from outsample.features import Columns, Feature, Indicator, Python, unwrapped
 from outsample.models import Given
 from outsample.splits import WalkForward
 from outsample.study.audit.features import audit_feature, step_name
@@ -26,7 +26,7 @@ CUTS = (0.13, 0.37, 0.61, 0.89)  # shares of the tested span, away from the fold
 def audit_supplied(plan: Plan, market: Market) -> list[Leak]:
     """Audit `python` features, and screen them and every supplied column."""
     bars = feature_bars(plan, market)
-    own = [feature for feature in plan.every_feature if isinstance(feature, Python)]
+    own = [feature for feature in unwrapped(plan.every_feature) if isinstance(feature, Python)]
     leaks = [leak for feature in own if (leak := audit_feature(feature, bars, thorough=False))]
     return leaks or _screened(plan, bars)
 
@@ -36,10 +36,16 @@ def audit_study(plan: Plan, market: Market, progress: Progress, frame: Any = Non
     bars = feature_bars(plan, market)
     leaks = [
         leak
-        for feature in progress.each("features", plan.every_feature)
+        for feature in progress.each("features", _inside_out(plan))
         if (leak := audit_feature(feature, bars, thorough=True))
     ]
     return leaks or _screened(plan, bars) or _audit_chain(plan, market, progress, frame)
+
+
+def _inside_out(plan: Plan) -> list[Feature]:
+    """Each feature by itself, and then the ranks, which can hide a leak or bring one out."""
+    features = plan.every_feature
+    return [*unwrapped(features), *(step for step in features if step.kind == "rank")]
 
 
 def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
@@ -47,9 +53,12 @@ def _screened(plan: Plan, bars: pl.DataFrame) -> list[Leak]:
     supplied = plan.supplied_columns(bars.columns)
     suspects: list[tuple[str, Feature]] = [
         (step_name(feature), feature)
-        for feature in plan.every_feature
-        if isinstance(feature, Columns | Python)
-        or (isinstance(feature, Indicator) and feature.column in supplied)
+        for feature in _inside_out(plan)
+        if any(
+            isinstance(part, Columns | Python)
+            or (isinstance(part, Indicator) and part.column in supplied)
+            for part in unwrapped([feature])
+        )
     ]
     if (side := plan.label.follows) in supplied:
         suspects.append((f"label '{plan.label.kind}'", Columns(names=(side,))))
