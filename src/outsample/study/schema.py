@@ -112,6 +112,12 @@ class Plan(Step):
                 f"'{self.model.kind}' on label '{self.label.kind}' gives a {self.forecast_kind}. "
                 "Change the rule or the label."
             )
+        if self.rule.kind == "rank" and self.backtest.weights:
+            raise ValueError("rule 'rank' sizes its own positions: remove backtest.weights.")
+        if self.backtest.units and (self.rule.kind == "rank" or self.label.hedged):
+            raise ValueError(
+                "ranked and hedged positions are shares of equity: remove backtest.units."
+            )
         if self.tune:
             check_tuning(self, self.tune)
         return self
