@@ -14,6 +14,7 @@ import polars as pl
 from outsample.core.cache import atomic, cache_folder
 from outsample.data.market import Market
 from outsample.data.sessions import Sessions
+from outsample.data.thrift import by_column
 
 SMALLEST = 200_000  # bytes. Less is read as fast as it is looked up.
 SECOND = 10**9
@@ -69,7 +70,7 @@ def _load(path: Path, version: str) -> Market | None:
             if about.get("version") != version:
                 return None
             file.seek(0)
-            bars = pl.read_parquet(file).rechunk()
+            bars = by_column(pl.scan_parquet(file))
     except (OSError, pl.exceptions.PolarsError):
         return None
     sessions = Sessions.model_validate_json(about["sessions"])

@@ -11,6 +11,7 @@ from outsample.data.spellings import FIRST_YEAR
 
 _EXCEL_DAY_OF_1970 = 25_569
 _FAR_AHEAD = timedelta(days=730)
+_SAMPLE = 5000
 _WITH_HOURS = {10: ("%Y%m%d%H%M", "%y%m%d%H%M"), 12: ("%y%m%d%H%M%S",)}
 
 
@@ -33,6 +34,24 @@ def from_numbers(text: pl.Series) -> pl.Series:
     ):
         return dates
     return epochs.set(future, None) if future.any() else epochs
+
+
+def whole_epochs(column: pl.Series) -> pl.Series | None:
+    """What `from_numbers` gives for many integers, if a sample and both ends are epochs alike."""
+    if not column.dtype.is_integer() or column.count() < _SAMPLE:
+        return None
+    sample = column.gather_every(len(column) // _SAMPLE).drop_nulls()
+    sample = pl.concat([sample, pl.Series([column.min(), column.max()], dtype=column.dtype)])
+    times = from_numbers(sample.cast(pl.String))
+    number = pl.first().cast(pl.Int64, strict=False)
+    for micros in (number * 10**6, number * 1000, number, number // 1000):
+        if times.dtype == TIME and times.equals(_times(sample, micros)) and not times.has_nulls():
+            return _times(column, micros)
+    return None
+
+
+def _times(column: pl.Series, micros: pl.Expr) -> pl.Series:
+    return column.to_frame().select(micros.cast(TIME)).to_series()
 
 
 def parted(text: pl.Series) -> pl.Series | None:
@@ -70,7 +89,7 @@ def _epochs(text: pl.Series) -> pl.Series:
         .when(number.abs().median() >= 1e8)
         .then(_whole(number * 1e6))
     )
-    return text.to_frame().select(micros.cast(TIME)).to_series()
+    return _times(text, micros)
 
 
 def _whole(number: pl.Expr) -> pl.Expr:

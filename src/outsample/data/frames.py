@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic import ValidationError
 
 from outsample.core.bars import COLUMNS, TIME
-from outsample.core.errors import InputError
+from outsample.data.mistakes import checked
 from outsample.data.options import Reading
 from outsample.data.reader import read_frame, read_paths
 
@@ -19,16 +18,11 @@ _LAYOUT = list(zip(COLUMNS, [pl.String, TIME, TIME, *[pl.Float64] * 5], strict=T
 def read_bars(source: Any, **options: Any) -> pl.DataFrame:
     """Checked bars from a path, a list of paths, or a Polars or pandas frame.
 
-    The options are `every`, `symbol`, `start`, `end`, `timezone`, `calendar`, `stamp`, `columns`,
-    `dayfirst`, `decimal` and `inverse`, as in a study's `data`. Notes go to the `outsample`
-    logger, at INFO.
+    The options are `every`, `symbol`, `start`, `end`, `skip`, `weights`, `timezone`, `calendar`,
+    `stamp`, `columns`, `dayfirst`, `decimal` and `inverse`, as in a study's `data`. Notes go to the
+    `outsample` logger, at INFO.
     """
-    try:
-        reading = Reading(**{key: value for key, value in options.items() if value is not None})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise InputError(": ".join([*map(str, fault["loc"][:1]), cause])) from None
+    reading = checked(Reading, {key: value for key, value in options.items() if value is not None})
     paths = [source] if isinstance(source, str | PathLike) else source
     if isinstance(paths, list | tuple):
         market = read_paths([Path(path).expanduser() for path in paths], reading)

@@ -1,6 +1,6 @@
 """Dates and times as a study writes them."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -24,6 +24,13 @@ def instant(moment: date) -> datetime:
     if not isinstance(moment, datetime):
         return datetime.combine(moment, time(), UTC)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def stop(moment: date) -> datetime:
+    """When a span that ends with `moment` is over: a date is included, and a time is not."""
+    if isinstance(moment, datetime) or moment == date.max:
+        return instant(moment)
+    return instant(moment) + timedelta(days=1)
 
 
 Moment = Annotated[datetime | date, BeforeValidator(_moment)]

@@ -21,6 +21,8 @@ def keys(names: str) -> tuple[str, ...]:
 # What pandas and spreadsheets call a column that had no name.
 UNNAMED = ("index", "indexlevel0", "unnamed0", "")
 CLOSE_TIMES = keys("close_time time_close end_time")
+# Columns that may tell symbols apart.
+LABELS = keys("name company company_name stock security permno coin 名称 股票名称 종목명")
 
 _DATES = """date trade_date trading_date observation_date day 日期 交易日期 날짜 일자 日付 日付け
     年月日 datum fecha data дата tarih"""

@@ -76,10 +76,14 @@ def _parse(column: pl.Series, decimal: Decimal | None) -> tuple[pl.Series, pl.Se
     if column.dtype == pl.String and (decimal == "," or numbers.null_count() > column.null_count()):
         odd = column if decimal == "," else column.filter(numbers.is_null())
         if without_blanks(odd).is_null().all():
-            return numbers.fill_nan(None), pl.repeat(False, len(column), eager=True)
+            return _without_nan(numbers), pl.repeat(False, len(column), eager=True)
         column = _bare(column)
         numbers = _from_text(column, _proven(column) or decimal)
-    return numbers.fill_nan(None), numbers.is_null() & column.is_not_null()
+    return _without_nan(numbers), numbers.is_null() & column.is_not_null()
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    return numbers.fill_nan(None) if numbers.is_nan().any() else numbers  # Filling copies.
 
 
 def _bare(column: pl.Series) -> pl.Series:

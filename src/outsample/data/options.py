@@ -2,15 +2,30 @@
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from outsample.core.durations import parse_duration
 from outsample.core.errors import suggest
 from outsample.core.step import Step
 from outsample.data.headers import ALIASES
-from outsample.data.moments import Moment, instant
+from outsample.data.moments import Moment, instant, stop
 from outsample.data.sessions import CalendarOption, Zone, stated
 from outsample.data.ticks import TRADE_COLUMNS, BarSize, is_event_size
+
+
+class Span(Step):
+    """A stretch of time, in UTC."""
+
+    start: Moment
+    """Its first date or time."""
+    end: Moment
+    """Its last date, included, or the time at which it is over."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if instant(self.start) >= stop(self.end):
+            raise ValueError(f"`start` ({self.start}) is not before `end` ({self.end}). Swap them.")
+        return self
 
 
 class Reading(Step):
@@ -26,6 +41,10 @@ class Reading(Step):
     """Keep bars that start at or after this date or time, in UTC."""
     end: Moment | None = None
     """Keep bars up to and including this date, or known by this time, in UTC."""
+    skip: tuple[Span, ...] = ()
+    """Leave out the bars that start in these spans, each with a `start` and an `end`, in UTC."""
+    weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """Each symbol's weight in the basket. The data's own if not set, or else equal."""
     timezone: Zone | None = None
     """The zone of times that name none, such as `America/New_York`. The calendar's, or UTC."""
     calendar: CalendarOption | None = None

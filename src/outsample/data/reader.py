@@ -1,6 +1,6 @@
 """The reader's stages, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,12 @@ import polars as pl
 
 from outsample.core.bars import COLUMNS
 from outsample.core.errors import InputError
+from outsample.data.basket import weighed
 from outsample.data.cache import cached
 from outsample.data.checks import clean, traded
+from outsample.data.contest import Assets, contest_files
 from outsample.data.market import Market
-from outsample.data.moments import instant
+from outsample.data.moments import instant, stop
 from outsample.data.options import Reading
 from outsample.data.origin import Origin
 from outsample.data.resampling import resample
@@ -21,6 +23,7 @@ from outsample.data.sessions import Sessions, place, stated
 from outsample.data.simulated import Simulated
 from outsample.data.symbols import default_names, pick
 from outsample.data.tables import file_table, find_files, frame_table, head_table, stem
+from outsample.data.thrift import keep
 from outsample.data.ticks import holds_trades, read_trades
 
 TRADES_EVERY = "1m"
@@ -30,13 +33,16 @@ def read_paths(paths: Sequence[Path], options: Reading) -> Market:
     files = list(dict.fromkeys(file for path in paths for file in find_files(path)))
     if not files:
         raise InputError("There is nothing to read. Give at least one path.")
+    files, details = contest_files(files)
     request = options.model_dump_json(include=set(Reading.model_fields)) + str(options.outside)
-    return cached(files, request, lambda: _read_files(files, options))
+    sources = [*files, details] if details else files
+    return cached(sources, request, lambda: _read_files(files, details, options))
 
 
 def read_frame(frame: Any, options: Reading) -> Market:
     origin = Origin("The frame")
-    return _of_tables([(origin, "asset", frame_table(frame, origin))], options, origin)
+    (name,) = default_names(["asset"], options.symbols)
+    return _of_rows([_rows(frame_table(frame, origin), origin, name, options)], options, origin)
 
 
 def read_simulated(source: Simulated, options: Reading) -> Market:
@@ -45,13 +51,22 @@ def read_simulated(source: Simulated, options: Reading) -> Market:
     return _shaped(pick(source.bars(), options.symbols, origin), sessions, options, origin)
 
 
-def _read_files(files: Sequence[Path], options: Reading) -> Market:
+def _read_files(files: Sequence[Path], details: Path | None, options: Reading) -> Market:
     whole = Origin(files[0].name + (f" and {len(files) - 1} more" if files[1:] else ""))
-    origins = [Origin(file.name, whole.notes) for file in files]
     if holds_trades(head_table(files[0], Origin(files[0].name)), options.columns):
         return _of_trades(files, options, whole)
-    tables = [(o, stem(f), file_table(f, o)) for o, f in zip(origins, files, strict=True)]
-    return _of_tables(tables, options, whole)
+    assets = Assets.read(details) if details else None
+    if assets:
+        whole.note(f"Took the assets' names and weights from {assets.file.name}.")
+        options = options.model_copy(update={"weights": options.weights or assets.weights})
+    plain = None if options.decimal == "," else options.columns
+    origins = [Origin(file.name, whole.notes) for file in files]
+    names = default_names(list(map(stem, files)), options.symbols)
+    parts = (
+        _rows(file_table(file, origin, plain), origin, name, options, assets)
+        for file, origin, name in zip(files, origins, names, strict=True)
+    )
+    return _of_rows(parts, options, whole)
 
 
 def _of_trades(files: Sequence[Path], options: Reading, whole: Origin) -> Market:
@@ -77,26 +92,32 @@ def _of_trades(files: Sequence[Path], options: Reading, whole: Origin) -> Market
     return _shaped(bars, sessions, options, whole)
 
 
-def _of_tables(
-    tables: Sequence[tuple[Origin, str, pl.DataFrame]], options: Reading, whole: Origin
-) -> Market:
-    names = default_names([name for _, name, _ in tables], options.symbols)
-    parts = [
-        read_rows(
-            table,
-            origin,
-            columns=options.columns,
-            timezone=options.zone,
-            dayfirst=options.dayfirst,
-            decimal=options.decimal,
-        ).with_columns(pl.col("symbol").fill_null(name))
-        for (origin, _, table), name in zip(tables, names, strict=True)
-    ]
-    rows = pl.concat(parts, how="diagonal_relaxed")
+def _rows(
+    table: pl.DataFrame, origin: Origin, name: str, options: Reading, assets: Assets | None = None
+) -> pl.DataFrame:
+    """`name` is the symbol of rows that have none."""
+    rows = read_rows(
+        table,
+        origin,
+        columns=options.columns,
+        timezone=options.zone,
+        dayfirst=options.dayfirst,
+        decimal=options.decimal,
+    )
+    symbols = assets.named(rows["symbol"], origin) if assets else rows["symbol"]
+    return rows.with_columns(symbol=symbols.fill_null(name))
+
+
+def _merged(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(parts, how="diagonal_relaxed", rechunk=False)
     first = [name for name in (*COLUMNS, "vwap", "trades") if name in rows]
-    rows = rows[[*first, *(name for name in rows.columns if name not in first)]]
+    return rows[[*first, *(name for name in rows.columns if name not in first)]]
+
+
+def _of_rows(parts: Iterable[pl.DataFrame], options: Reading, whole: Origin) -> Market:
+    # No name holds the rows between stages, so each stage frees what it replaces.
     bars, sessions = place(
-        clean(pick(rows, options.symbols, whole), whole),
+        clean(pick(_merged(parts), options.symbols, whole), whole),
         whole,
         calendar=options.calendar,
         timezone=options.zone,
@@ -105,28 +126,41 @@ def _of_tables(
         outside=options.outside,
     )
     # Bars with no trade still show the spacing, so they go only once it is known.
-    return _shaped(traded(bars, whole), sessions, options, whole)
+    bars = traded(bars, whole)
+    return _shaped(bars, sessions, options, whole)
 
 
 def _shaped(bars: pl.DataFrame, sessions: Sessions, options: Reading, origin: Origin) -> Market:
-    """Cut to the dates, and resample."""
-    kept = bars
-    if options.start:
-        kept = kept.filter(pl.col("time") >= instant(options.start))
-    if isinstance(options.end, datetime):
-        kept = kept.filter(pl.col("end") <= options.end)
-    elif options.end:
-        kept = kept.filter(pl.col("time").dt.date() <= options.end)
-    if kept.is_empty():
-        first, last = bars.select(pl.col("time").min(), pl.col("end").max()).row(0)
-        raise origin.refusal(
-            f"has no bars between `start` and `end`. Choose dates from {first} to {last}."
-        )
+    """Cut to the dates, in place, and then resample and weigh."""
+    _cut(bars, options, origin)
     if options.length:
-        kept = resample(kept, options.length, origin, sessions, inverse=bool(options.inverse))
+        bars = resample(bars, options.length, origin, sessions, inverse=bool(options.inverse))
     elif options.every:
         raise origin.refusal(
             f"holds bars, and bars of {options.every} are made from trades. "
             "Give a file of trades, or a length of time as `every`."
         )
-    return Market(kept, sessions, tuple(origin.notes))
+    return Market(weighed(bars, options.weights, origin), sessions, tuple(origin.notes))
+
+
+def _cut(bars: pl.DataFrame, options: Reading, origin: Origin) -> None:
+    times = bars["time"]
+    wanted, skipped = times.is_not_null(), times.is_null()
+    if options.start:
+        wanted &= times >= instant(options.start)
+    if isinstance(options.end, datetime):
+        wanted &= bars["end"] <= options.end
+    elif options.end:
+        wanted &= times < stop(options.end)
+    if not wanted.any():
+        first, last = bars.select(pl.col("time").min(), pl.col("end").max()).row(0)
+        raise origin.refusal(
+            f"has no bars between `start` and `end`. Choose dates from {first} to {last}."
+        )
+    for span in options.skip:
+        skipped |= (times >= instant(span.start)) & (times < stop(span.end))
+    if not (wanted & ~skipped).any():
+        raise origin.refusal("has no bars outside the spans of `skip`. Shorten them.")
+    origin.count((wanted & skipped).sum(), "bar", "Left out {} in the spans of `skip`.")
+    del times
+    keep(bars, wanted & ~skipped)

@@ -44,7 +44,7 @@ def resample(
     if min(lengths) == every:
         return bars
 
-    bars = within(bars, sessions, origin)
+    bars = within(bars.clone(), sessions, origin)
     by_days = every >= DAY and not sessions.continuous
     if by_days and every % DAY:
         raise origin.refusal(

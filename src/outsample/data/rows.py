@@ -60,10 +60,11 @@ def read_rows(
     decimal = decimal or _decimal(cells, [table[name] for name in others.values()], origin)
     rows = _prices(cells, decimal, origin)
     priced = rows["close"].is_not_null()
-    symbols = pl.repeat(None, table.height, dtype=pl.String, eager=True)
     if "symbol" in cells and not cells["symbol"].is_null().all():
         symbols = tidy(cells["symbol"], origin)
         origin.refuse_cells(symbols.is_null() & priced, symbols, "is no symbol. Fill it in.")
+    else:
+        symbols = pl.repeat(None, table.height, dtype=pl.String, eager=True)
 
     stamps = {n: read_stamps(cells[n], dayfirst, origin) for n in ("time", "end") if n in cells}
     vendor = find_vendor(table.columns, found, stamps["time"].times)
@@ -133,6 +134,14 @@ def _prices(
 
 
 def _numbers(name: str, cells: pl.Series, decimal: Decimal | None, origin: Origin) -> pl.Series:
+    if name == "vwap" and cells.dtype in (
+        pl.String,
+        pl.Float32,
+        pl.Float64,
+    ):  # Some vendors divide by a volume of zero.
+        endless = cells.cast(pl.Float64, strict=False).is_infinite()
+        origin.count(endless.sum(), "row", "Left the infinite VWAP of {} empty.")
+        cells = cells.set(endless.fill_null(False), None) if endless.any() else cells
     if name != "split" or cells.dtype != pl.String:
         return read_numbers(cells, origin, decimal)
     parts = cells.str.replace("/", ":").str.splitn(":", 2).struct.unnest()  # As in 3:2.

@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import DAY, each_symbol, ticks
+from outsample.core.arrays import Ints
+from outsample.core.bars import DAY, each_symbol, symbol_edges, ticks
 from outsample.core.durations import HOUR, YEAR
 from outsample.data.origin import Origin
 
-_START = pl.col("time").dt.epoch("us")
-_STEP = pl.when(pl.col("symbol") == pl.col("symbol").shift()).then(_START.diff())
 # Months, quarters and years get their longest length, so none is known before it is over.
 _CALENDAR_STEPS = ((28 * DAY, 31 * DAY), (89 * DAY, 92 * DAY), (365 * DAY, 366 * DAY))
 _STRAY_DISTANCE = 5 * YEAR
@@ -18,19 +17,26 @@ _MOST_STRAYS = 0.01
 def is_dated(bars: pl.DataFrame) -> bool:
     """Whether these are bars of a day or more, whose times are dates."""
     times = ticks(bars["time"])
-    if (times % DAY).any():
+    if (times[:2] % DAY).any() or (times % DAY).any():
         return False
-    lone_short_bar = len(times) == 1 and (bars["end"] - bars["time"]).dt.total_hours()[0] in range(
-        5
-    )
-    return not lone_short_bar
+    return len(times) > 1 or (bars["end"] - bars["time"]).dt.total_hours()[0] not in range(5)
+
+
+def commonest(values: Ints) -> int:
+    """The least of those that tie."""
+    middle = values[len(values) // 2]
+    if 2 * np.count_nonzero(values == middle) > len(values):  # As a rule, and it needs no sort.
+        return int(middle)
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
 
 
 def usual_step(bars: pl.DataFrame) -> int | None:
     """The commonest step between a symbol's times, and the shortest of those that tie."""
-    step: int | None = bars.select(_STEP.drop_nulls().mode().min()).item()
-    if step is None:
+    steps = np.delete(np.diff(ticks(bars["time"])), symbol_edges(bars)[1:-1] - 1)
+    if not len(steps):
         return None
+    step = commonest(steps)
     if abs(step - DAY) < HOUR:  # Days stamped by their last trade.
         return DAY
     return next((most for least, most in _CALENDAR_STEPS if least <= step <= most), step)
@@ -38,12 +44,13 @@ def usual_step(bars: pl.DataFrame) -> int | None:
 
 def regular_length(bars: pl.DataFrame) -> int | None:
     """How long a whole bar lasts. Bars of so many trades or so much volume have no such length."""
-    lengths = bars.select(pl.col("end").dt.epoch("us") - _START).to_series()
+    lengths = ticks(bars["end"]) - ticks(bars["time"])
+    # Negated, so that the longest wins a tie.
     if is_dated(bars):  # They end at a close, which moves.
-        days = int((lengths / DAY).ceil().mode().sort()[-1])
+        days = -commonest(-lengths // DAY)
         return DAY if days == 1 else usual_step(bars) or days * DAY
-    usual = int(lengths.mode().sort()[-1])
-    return usual if np.mean(lengths.to_numpy() == usual) >= 1 / 3 else None
+    usual = -commonest(-lengths)
+    return usual if np.mean(lengths == usual) >= 1 / 3 else None
 
 
 def refuse_strays(rows: pl.DataFrame, origin: Origin) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from outsample.core.errors import suggest
-from outsample.data.names import key, keys
+from outsample.data.names import LABELS, key
 from outsample.data.origin import Origin
+from outsample.data.thrift import keep
 
 _YEAR = r"(?:19[7-9]|20[0-4])\d"
 _DATE = re.compile(
@@ -25,7 +26,6 @@ _INTERVAL = re.compile(
     r"|futures)|[MHDW](?:1|4|5|15|30)|d|1440|240|60))+$"
 )
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9_.=#-]*|[a-zA-Z0-9]+")
-_LABELS = keys("name company company_name stock security permno coin 名称 股票名称 종목명")
 
 
 def default_names(stems: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -58,14 +58,14 @@ def _ticker(name: str) -> str:
 def label_column(table: pl.DataFrame, found: Mapping[str, str]) -> str | None:
     """A column such as `Name`, if it tells apart rows that share a time."""
     when = [found[name] for name in ("date", "time") if name in found]
-    labels = (name for name in table.columns if key(name) in _LABELS)
+    labels = (name for name in table.columns if key(name) in LABELS)
     return next((n for n in labels if table.n_unique([*when, n]) > table.n_unique(when)), None)
 
 
 def tidy(cells: pl.Series, origin: Origin) -> pl.Series:
     """A column of symbols without padding, and a note on any that look like a slip of the pen."""
     cells = cells.cast(pl.String)
-    written = cells.unique(maintain_order=True).drop_nulls()
+    written = cells.unique().drop_nulls().sort()
     names = written.str.normalize("NFKC").str.strip_chars().str.strip_chars("\0")
     names = names.str.strip_prefix("CRIX.UPBIT.").replace("", None)
     distinct = names.unique(maintain_order=True).drop_nulls()
@@ -76,10 +76,12 @@ def tidy(cells: pl.Series, origin: Origin) -> pl.Series:
 
 
 def pick(bars: pl.DataFrame, wanted: Sequence[str], origin: Origin) -> pl.DataFrame:
+    """`bars`, from which the other symbols are removed in place."""
     if not wanted:
         return bars
     present = bars["symbol"].unique().sort().to_list()
     for symbol in wanted:
         if symbol not in present:
             raise origin.refusal(f"has no symbol '{symbol}'. {suggest(symbol, present)}")
-    return bars.filter(pl.col("symbol").is_in(wanted))
+    keep(bars, bars["symbol"].is_in(wanted))
+    return bars

@@ -1,4 +1,4 @@
-"""Paths and frames become raw tables. The cells of a text file stay text."""
+"""Paths and frames become raw tables. The cells of a text file stay text, unless it is long."""
 
 import glob
 import re
@@ -11,14 +11,16 @@ from typing import Any
 import polars as pl
 
 from outsample.core.errors import InputError, suggest
-from outsample.data.archives import blocks
+from outsample.data.archives import FIRST_BLOCK, blocks
 from outsample.data.delimited import Dialect, as_utf8
 from outsample.data.layouts import TICKER_MARK
 from outsample.data.names import distinct, is_known
 from outsample.data.numbers import decimal_mark, read_numbers
 from outsample.data.origin import Origin
+from outsample.data.plain import Types, plain_types, typed_parts
 from outsample.data.records import json_table
 from outsample.data.sheets import sheet_table
+from outsample.data.thrift import by_column, joined
 from outsample.data.wide import stacked
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -78,16 +80,24 @@ def head_table(file: Path, origin: Origin) -> pl.DataFrame:
         return stacked(dialect.parse(piece, dialect.layout.names, {}).head(_HEAD_ROWS))
 
 
-def file_table(file: Path, origin: Origin) -> pl.DataFrame:
+def file_table(file: Path, origin: Origin, plain: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """All the rows. Given `plain`, the option `columns`, a long file's numbers come as numbers."""
     with _reading(origin):
         source = _open(file, origin)
         if isinstance(source, pl.LazyFrame):
-            return stacked(source.collect())
+            return stacked(by_column(source))
         dialect, text = source
         names = dialect.layout.names
+        pieces = dialect.pieces(text, origin)
+        first, types = next(pieces), Types()
+        if plain is not None and len(first) > FIRST_BLOCK / 2 and TICKER_MARK not in "".join(names):
+            types = plain_types(dialect.parse(first, names, {}), plain, origin)
+        try:
+            table = joined(typed_parts(dialect, chain([first], pieces), types))
+        except pl.exceptions.InvalidOperationError:  # Further down, a column is not so plain.
+            return file_table(file, origin)
         if not dialect.layout.headed:
             origin.note(f"There is no header, so the columns were taken as {', '.join(names)}.")
-        table = pl.concat(dialect.parse(piece, names, {}) for piece in dialect.pieces(text, origin))
     for column in table[:, 1:] if dialect.layout.headed else ():
         if not column.name.strip() and not any(map(str.strip, names[names.index(column.name) :])):
             origin.refuse_cells(

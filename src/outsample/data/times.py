@@ -7,7 +7,7 @@ from datetime import time
 import polars as pl
 
 from outsample.core.bars import TIME
-from outsample.data.digits import from_numbers, parted
+from outsample.data.digits import from_numbers, parted, whole_epochs
 from outsample.data.numbers import without_blanks
 from outsample.data.orders import likely_orders, refuse_half_swapped
 from outsample.data.origin import Origin
@@ -75,6 +75,8 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
         return Stamps(column, _in_us(times), _dates(wall))
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Null)):
         raise origin.refusal(f"column '{column.name}' holds {column.dtype}. Give it times.")
+    if (epochs := whole_epochs(column)) is not None:
+        return Stamps(column, epochs, _dates(epochs))
     text = column.cast(pl.String)
     if not text.str.contains(r"^\d.*\w$").all():  # Clean columns skip the slow text pass.
         text = without_blanks(text)
@@ -125,7 +127,8 @@ def _in_us(times: pl.Series) -> pl.Series:
 
 
 def _dates(wall: pl.Series) -> pl.Series | None:
-    return wall.cast(TIME) if (wall.dt.time() == time()).all() else None
+    dated = all((part.dt.time() == time()).all() for part in (wall.head(), wall))
+    return wall.cast(TIME) if dated else None
 
 
 def _from_digits(text: pl.Series, dayfirst: bool | None, origin: Origin) -> pl.Series:

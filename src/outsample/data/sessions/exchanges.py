@@ -1,7 +1,7 @@
 """The calendars of exchange_calendars, which is slow to import and so waits until needed."""
 
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ def zone(name: str) -> str:
     return str(_kind(name).tz)
 
 
+@cache
 def covered(name: str) -> tuple[date, date]:
     """The first and last dates for which the calendar knows its holidays."""
     first, last = _kind(name).bound_min(), _kind(name).bound_max()

@@ -11,6 +11,7 @@ from outsample.data.spacing import is_dated, regular_length
 def count_gaps(bars: pl.DataFrame, sessions: Sessions) -> tuple[int, int]:
     """The empty periods between each symbol's first and last bar, and the runs that they form."""
     schedule = sessions.around(bars)
+    dates = schedule.days().date
     periods = runs = 0
     for own in each_symbol(bars):
         length, times = regular_length(own), ticks(own["time"])
@@ -21,7 +22,7 @@ def count_gaps(bars: pl.DataFrame, sessions: Sessions) -> tuple[int, int]:
         elif is_dated(own):
             if not sessions.knows_holidays:
                 continue
-            places = np.searchsorted(schedule.days().date, times)
+            places = np.searchsorted(dates, times)
         else:
             part = schedule.part(times)
             sizes = -((schedule.open - schedule.close) // length)

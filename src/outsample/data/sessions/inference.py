@@ -25,7 +25,7 @@ _CURRENCIES = Sessions.model_construct(
 def infer(bars: pl.DataFrame, timezone: str | None = None) -> Sessions:
     """The narrowest regular hours that hold every bar. `timezone` is tried first."""
     times, ends = _stretches(bars)
-    length = int(np.median(ticks(bars["end"]) - ticks(bars["time"])))
+    length = int(np.median(ticks(bars["end"]) - ticks(bars["time"]), overwrite_input=True))
     zones = list(dict.fromkeys([timezone or "UTC", *_ZONES]))
     for sessions in _candidates(times, ends, length, zones):
         if _holds(sessions, bars):
@@ -56,9 +56,14 @@ def _holds(sessions: Sessions, bars: pl.DataFrame) -> bool:
 
 def _stretches(bars: pl.DataFrame) -> tuple[Ints, Ints]:
     """The spans in which some symbol has a bar."""
-    spans = bars.select("time", "end").sort("time")
-    times, ends = ticks(spans["time"]), ticks(spans["end"].cum_max())
-    pauses = times[1:] > ends[:-1]
+    times, ends = ticks(bars["time"]), ticks(bars["end"])
+    times, ends = _joined(times, ends, times[1:] != ends[:-1])  # This leaves few to sort.
+    order = np.argsort(times)
+    times, ends = times[order], np.maximum.accumulate(ends[order])
+    return _joined(times, ends, times[1:] > ends[:-1])
+
+
+def _joined(times: Ints, ends: Ints, pauses: Flags) -> tuple[Ints, Ints]:
     return times[np.append(True, pauses)], ends[np.append(pauses, True)]
 
 

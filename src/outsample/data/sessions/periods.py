@@ -17,6 +17,7 @@ from outsample.core.durations import HOUR, MINUTE, SECOND, WEEK
 from outsample.data.sessions import daily
 from outsample.data.sessions.calendars import Sessions, stated
 from outsample.data.sessions.hours import wall_clock, weekday
+from outsample.data.spacing import commonest
 
 _AFTERNOON, _EVENING, _LAST_MINUTE = 15 * HOUR, 17 * HOUR, DAY - MINUTE
 _MONDAY, _FRIDAY, _SUNDAY = 0, 4, 6
@@ -42,7 +43,7 @@ class Periods:
         said = own["stamped_close"].any() if own["stamped_close"].count() else None
         zone = self.timezone or (self.given.timezone if self.given else "UTC")
         wall = wall_clock(stamps, zone) if (stamps % DAY).any() else stamps
-        clock = _commonest(wall % DAY)
+        clock = commonest(wall % DAY)
         dated = clock == 0
         # Daylight saving can carry a stamp over midnight, and it still belongs to the same date.
         dates = (wall - clock + DAY // 2) // DAY * DAY
@@ -143,7 +144,7 @@ def _ends_period(dates: Ints, clock: int, length: int) -> bool | None:
         return True if day >= 26 and (clock == 0 or clock >= _LAST_MINUTE) else None
     if length % WEEK:
         return None if clock else False
-    day = _commonest(weekday(dates))
+    day = commonest(weekday(dates))
     if day == _MONDAY or (day == _SUNDAY and _is_evening(clock)):
         return False
     # A bare Sunday ends pandas' weeks and starts MetaTrader's, and Yahoo's can start on a Friday.
@@ -153,11 +154,6 @@ def _ends_period(dates: Ints, clock: int, length: int) -> bool | None:
 def _is_evening(clock: int) -> bool:
     """When currencies and futures open."""
     return clock >= _EVENING and clock % (15 * MINUTE) == 0
-
-
-def _commonest(values: Ints) -> int:
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()])
 
 
 def _between(own: pl.DataFrame, starts: Ints, ends: Ints) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Rows with one time each are put on our clock and in their sessions."""
 
 from collections import Counter
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from outsample.data.sessions.gaps import count_gaps
 from outsample.data.sessions.inference import infer
 from outsample.data.sessions.periods import Periods
 from outsample.data.sessions.stamps import mark_the_close
+from outsample.data.thrift import keep
 
 _STAMP = pl.col("time").dt.epoch("us")
 _CLOSE_STAMPED = pl.col("stamped_close")
@@ -40,14 +42,34 @@ def place(
     given = stated(calendar) if calendar else None
     if stamp or "stamped_close" not in rows:
         rows = rows.with_columns(stamped_close=pl.lit(stamp and stamp == "close", pl.Boolean))
+    rows, markets = _timed(rows, origin, given, timezone, every, outside)
+    if given:
+        sessions, rows = given, within(rows, given, origin)
+    else:
+        sessions = _inferred(rows, markets, timezone, origin)
+    empty, runs = count_gaps(rows, sessions)
+    gaps = f"{runs:,} gap{'' if runs == 1 else 's'}"
+    origin.count(empty, "period", f"Found {{}} with no bar while the market was open, in {gaps}.")
+    return rows, sessions
+
+
+def _timed(
+    rows: pl.DataFrame,
+    origin: Origin,
+    given: Sessions | None,
+    timezone: str | None,
+    every: int | None,
+    outside: bool,
+) -> tuple[pl.DataFrame, list[Sessions | None]]:
+    """The rows with their `time` and `end`, and each symbol's market where it is known."""
     times = ticks(rows["time"])
     span = int(times.min()), int(times.max())
-    fallback = every if rows["symbol"].n_unique() == rows.height else None
+    common_step = cache(lambda: spacing.usual_step(rows) or every)  # For a symbol with one bar.
     tally: Counter[str] = Counter()
     periods = Periods(given, timezone, span, outside, tally)
-    symbols, markets = [], []
+    spans, markets = [], []
     for own in each_symbol(rows):
-        length = spacing.usual_step(own) or fallback or spacing.usual_step(rows)
+        length = spacing.usual_step(own) or common_step()
         if not own["end"].has_nulls():
             market = given or (daily.recognised(own, span) if length == DAY else None)
         elif length is None:
@@ -60,24 +82,16 @@ def place(
             spacing.refuse_irregular(own, length, origin)
             own, market = _intraday(own, length, given, span, tally), given
         spacing.refuse_overlaps(own, origin)
-        symbols.append(own.drop("stamped_close"))
+        spans.append(own["time", "end"])
         markets.append(market)
     for sentence, number in tally.items():
         origin.count(number, "bar", sentence)
-
-    bars = pl.concat(symbols, rechunk=True)
-    if given:
-        sessions, bars = given, within(bars, given, origin)
-    else:
-        sessions = _inferred(bars, markets, timezone, origin)
-    empty, runs = count_gaps(bars, sessions)
-    gaps = f"{runs:,} gap{'' if runs == 1 else 's'}"
-    origin.count(empty, "period", f"Found {{}} with no bar while the market was open, in {gaps}.")
-    return bars, sessions
+    placed = rows.drop("stamped_close").with_columns(pl.concat(spans, rechunk=True))
+    return placed.rechunk(), markets
 
 
 def within(bars: pl.DataFrame, sessions: Sessions, origin: Origin) -> pl.DataFrame:
-    """The bars that lie at least partly in a session. The rest are counted."""
+    """The bars that lie at least partly in a session. The rest are removed in place."""
     if sessions.continuous:
         return bars
     if sessions.exchange:
@@ -98,8 +112,9 @@ def within(bars: pl.DataFrame, sessions: Sessions, origin: Origin) -> pl.DataFra
             f"its bars do not keep the hours of the calendar ({sessions}). Check `calendar`, "
             f"and set `timezone: {sessions.timezone}` if the times are the market's own."
         )
-    origin.count((~inside).sum(), "bar", f"Dropped {{}} outside the sessions ({sessions}).")
-    return bars.filter(inside)
+    dropped = keep(bars, pl.Series(inside))
+    origin.count(dropped, "bar", f"Dropped {{}} outside the sessions ({sessions}).")
+    return bars
 
 
 def _intraday(

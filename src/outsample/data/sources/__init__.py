@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from outsample.core.errors import InputError
+from outsample.data.mistakes import checked
 from outsample.data.sources.binance import Binance
 from outsample.data.sources.bitmex import Bitmex
 from outsample.data.sources.download import Download
@@ -33,9 +33,4 @@ def named(name: str, /, **options: Any) -> Download:
     kinds = {each.model_fields["kind"].default: each for each in Download.__subclasses__()}
     if (name := name.lower()) not in kinds:
         options = {"exchange": name, **options}
-    try:
-        return kinds.get(name, Ccxt).model_validate(options)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise InputError(": ".join([name, *map(str, fault["loc"][:1]), cause])) from None
+    return checked(kinds.get(name, Ccxt), options, name)

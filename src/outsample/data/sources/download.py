@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import ClassVar, Self
@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 from outsample.core.cache import cache_folder
 from outsample.core.errors import InputError
 from outsample.core.step import Step
-from outsample.data.moments import Moment, instant
+from outsample.data.moments import Moment, instant, stop
 from outsample.data.sources.job import Job, Progress
 
 LAYOUT = "v1"  # Other releases open this folder, so a new layout needs a new name.
@@ -81,7 +81,7 @@ class Download(Step):
     def _stop(self) -> datetime | None:
         if self.end is None or self.end.year == datetime.max.year:
             return None
-        return instant(self.end) + timedelta(days=0 if isinstance(self.end, datetime) else 1)
+        return stop(self.end)
 
     def _each_symbol(self, job: Job, service: str) -> Iterator[str]:
         if not self.symbols:
