@@ -51,12 +51,13 @@ def resample(
             f"{format_duration(every)} is no whole number of sessions. Give `every` in days."
         )
     starts, dues = (_days if by_days else _periods)(bars, every, sessions)
-    merged = (
-        bars.with_columns(as_times("time", starts), as_times("_due", dues))
-        .with_columns(_weight=_weight(bars, inverse))
-        .group_by("symbol", "time", maintain_order=True)
-        .agg(*(_merge(bars[name]) for name in bars.columns[2:]), pl.last("_due"))
-    )
+    placed = bars.with_columns(as_times("time", starts), as_times("_due", dues))
+    weight = _weight(bars, inverse)
+    merges = [*(_merge(bars[name]) for name in bars.columns[2:]), pl.last("_due")]
+    merged = pl.concat(  # Grouping all symbols at once takes as much memory again.
+        own.with_columns(_weight=weight).group_by("symbol", "time", maintain_order=True).agg(merges)
+        for own in each_symbol(placed)
+    ).rechunk()
     end, due = pl.col("end"), pl.col("_due")
     finished = merged.filter((end >= due) | ~pl.col("symbol").is_last_distinct())
     if finished.is_empty():
