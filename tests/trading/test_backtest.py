@@ -149,7 +149,9 @@ def test_ruin_closes_everything_and_ends_trading(make_bars, bar):
 def test_symbols_share_equity_by_weight_and_fill_at_their_own_next_bar(make_bars):
     late = make_bars([10, 20, 30], "B", times=np.array([1, 3, 4]) * DAY)
     bars = pl.concat([make_bars([100, 100, 200, 200]), late])
-    outcome = Backtest(**FREE, cash=400, weights={"A": 3, "B": 1}).run(bars, np.ones(7))
+    outcome = Backtest(**FREE, cash=400, max_gross=2, weights={"A": 3, "B": 1}).run(
+        bars, np.ones(7)
+    )
     assert rows(outcome, "symbol", "units", "entry_time", "exit_time") == [
         ("A", 3, 1, 3),
         ("B", 700 / 4 / 20, 3, 4),

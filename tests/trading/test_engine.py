@@ -1,6 +1,7 @@
 """The compiled engine against backtesting.py, against a slow twin, and against its own books."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import backtesting
 import numpy as np
@@ -72,6 +73,8 @@ def slow_backtest(settings, bars, orders):
         pl.col("entry").shift(fill_value=False).over("symbol"),
         last=pl.col("symbol").is_last_distinct(),
     )
+    total = sum(settings.weights.values())
+    shares = {name: 1 if orders.whole else part / total for name, part in settings.weights.items()}
     cash, curve, exits = settings.cash, [], []
     units, average, asked, mark = (defaultdict(float) for _ in range(4))
 
@@ -95,11 +98,18 @@ def slow_backtest(settings, bars, orders):
     for _, step in table.sort("end", "symbol").group_by("end", maintain_order=True):
         mark.update(step.select("symbol", "open").rows())
         opening = equity()
+        ordered = {
+            symbol: abs(wanted) * shares[symbol]
+            for symbol, wanted, entry in step.select("symbol", "wanted", "entry").rows()
+            if wanted != asked[symbol] or (entry and not units[symbol])
+        }
+        kept = sum(abs(units[symbol] * mark[symbol]) for symbol in shares if symbol not in ordered)
+        room = max(settings.max_gross - kept / opening, 0)
         for bar in step.iter_rows(named=True):
             symbol, wanted = bar["symbol"], bar["wanted"]
-            if wanted != asked[symbol] or (bar["entry"] and not units[symbol]):
+            if symbol in ordered:
                 asked[symbol] = wanted
-                share = settings.weights[symbol] / sum(settings.weights.values())
+                share = shares[symbol] * min(room / (sum(ordered.values()) or 1), 1)
                 cost = bar["open"] * (1 + np.sign(wanted) * slippage) * (1 + fee)
                 trade_to(symbol, wanted * share * opening / cost, bar["open"], "signal")
             if side := np.sign(units[symbol]):
@@ -141,9 +151,11 @@ def ragged_market(make_bars, random_prices):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_many_symbols_match_the_slow_twin(ragged_market, seed):
+@pytest.mark.parametrize(("whole", "cap"), [(False, 1), (False, 0.6), (True, 1.5)])
+def test_many_symbols_match_the_slow_twin(ragged_market, seed, whole, cap):
     bars, orders = ragged_market(seed)
-    settings = Backtest(stop_loss=0.03, take_profit=0.04, weights={"A": 3, "B": 2, "C": 1})
+    orders, weights = replace(orders, whole=whole), {"A": 3, "B": 2, "C": 1}
+    settings = Backtest(stop_loss=0.03, take_profit=0.04, weights=weights, max_gross=cap)
     outcome = settings.run(bars, orders)
     curve, exits = slow_backtest(settings, bars, orders)
     assert_allclose(outcome.equity["equity"], curve, rtol=1e-10)

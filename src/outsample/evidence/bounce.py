@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import DAY, OPENING_FILL, change, floats
+from outsample.core.bars import DAY, OPENING_FILL, change
+from outsample.evidence.panel import per_symbol
 
 SURE = 2  # standard errors
 SURVIVES = 0.25  # of the profit, one bar late
@@ -24,15 +25,13 @@ def is_bounce(bars: pl.DataFrame, traded: Floats, on_time: float, late: float) -
     if late > SURVIVES * on_time:
         return False
     close = pl.col("close")
-    moves = bars.select(
-        last=change(close.shift(2), close.shift()).over("symbol"),
-        # Drift moves mid-range half as far as the close, so this is zero but for a stray open.
-        stray=change(OPENING_FILL, pl.col("high") + pl.col("low") - close),
-    ).fill_null(0)
-    if not _surely_positive(-traded * floats(moves["last"])):
+    last = change(close.shift(2), close.shift()).fill_null(0)
+    if not _surely_positive(-traded * per_symbol(bars, last)):
         return False
+    # Drift moves mid-range half as far as the close, so this is zero but for a stray open.
+    stray = change(OPENING_FILL, pl.col("high") + pl.col("low") - close).fill_null(0)
     intraday = (bars["end"] - bars["time"]).to_physical().median() < DAY / 6  # type: ignore[operator]
-    return bool(intraday) or _surely_positive(traded * floats(moves["stray"]))
+    return bool(intraday) or _surely_positive(traded * per_symbol(bars, stray))
 
 
 def _surely_positive(values: Floats) -> bool:

@@ -1,10 +1,14 @@
 """The daily series that significance is judged on."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import change, symbol_edges
+
+BATCH = 200_000  # rows
 
 
 def daily_returns(
@@ -21,15 +25,25 @@ def daily_returns(
     )
     market_return = change(close.shift().fill_null(pl.col("first_close")), close)
     mean_exposure = pl.col("exposure").sum() / pl.col("rows").sum()
+    edges = symbol_edges(bars)
+    # A few symbols at a time, since grouping takes several times the memory of its rows.
+    cuts = np.unique(edges[edges.searchsorted([*range(0, bars.height, BATCH), bars.height])])
     passive = (
-        bars.lazy()
-        .select("symbol", day, close, exposure=pl.Series(exposure))
-        .group_by("symbol", "day", maintain_order=True)
-        .agg(close.last(), pl.col("exposure").sum(), first_close=close.first(), rows=pl.len())
-        .with_columns(passive=(market_return * mean_exposure).over("symbol"))
+        pl.concat(
+            bars[first:stop]
+            .select(
+                day,
+                close,
+                symbol=pl.col("symbol").rle_id(),
+                exposure=exposure[first:stop],
+            )
+            .group_by("symbol", "day", maintain_order=True)
+            .agg(close.last(), pl.col("exposure").sum(), first_close=close.first(), rows=pl.len())
+            .select("day", passive=(market_return * mean_exposure).over("symbol"))
+            for first, stop in pairwise(cuts)
+        )
         .group_by("day")
         .agg(pl.col("passive").sum())
-        .collect()
     )
     joined = net.join(passive, on="day", how="left", maintain_order="left")
     return joined.select("day", "net", timing=pl.col("net") - pl.col("passive").fill_null(0))

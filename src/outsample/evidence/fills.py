@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import OPENING_FILL, change
+from outsample.core.bars import OPENING_FILL, change, each_symbol
 
 TOO_SMOOTH = 0.4  # Real markets stay under half of this.
 
@@ -20,7 +20,8 @@ def is_smoothed(bars: pl.DataFrame) -> bool:
         .otherwise(change(OPENING_FILL, close))
     )
     repeats = pl.corr(change(close.shift(), close), held.shift(-1), method="spearman")
-    each = bars.group_by("symbol").agg(repeats=repeats, rows=pl.len()).fill_nan(None)
+    each = pl.concat(own.select(repeats=repeats, rows=pl.len()) for own in each_symbol(bars))
+    each = each.fill_nan(None)
     # With the sampling error allowed for, so that one short symbol among many raises no doubt.
     return bool(
         each.select((pl.col("repeats") > TOO_SMOOTH + 2 / pl.col("rows").sqrt()).any()).item()

@@ -31,7 +31,8 @@ def correlation(a: Floats, b: Floats) -> float | None:
     """Pearson's, or None where either side is constant."""
     if len(a) < 2 or np.ptp(a) == 0 or np.ptp(b) == 0:
         return None
-    return float(np.corrcoef(a, b)[0, 1])
+    a, b = a - a.mean(), b - b.mean()
+    return float(np.clip(a @ b / np.sqrt(a @ a) / np.sqrt(b @ b), -1, 1))
 
 
 def _errors(label: Floats, forecast: Floats) -> dict[str, float | None]:

@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
+from outsample.core.bars import symbol_edges
+from outsample.core.errors import InputError
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
 from outsample.models import Given
 from outsample.study.folds import Tested, fold_dates, forecast_folds, take_given
+from outsample.study.hedging import hedged_as_labelled
 from outsample.study.problem import Problem, pose
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan
-from outsample.trading import Orders, Outcome
+from outsample.study.scored import Panel, Scored
+from outsample.trading import Orders, Outcome, Rank
+from outsample.trading.tape import Tape
+
+LONG_STRETCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,11 @@ class Chain:
     def daily_of(self, outcome: Outcome) -> pl.DataFrame:
         return daily_returns(self.bars, outcome.equity, outcome.exposure, outcome.cash)
 
+    @cached_property
+    def before_costs(self) -> dict[str, Any]:
+        """The statistics of the same orders, traded for free."""
+        return self.rerun(cost_bps=0).statistics
+
     def rerun(self, *, cost_bps: float | None = None, late: bool = False) -> Outcome:
         """The same orders at another cost a side, or each filled one bar late."""
         backtest, orders = self.plan.backtest, self.orders
@@ -63,7 +76,28 @@ class Chain:
     @cached_property
     def forecasts(self) -> pl.DataFrame:
         rows = np.concatenate([fold.rows for fold in self.folds])
-        return pl.concat(map(_forecasts_of, self.folds))[np.argsort(rows, kind="stable")]
+        forecast = pl.concat(map(_forecasts_of, self.folds))
+        forecast = _rows_of(forecast, np.argsort(rows, kind="stable"))
+        rows.sort(kind="stable")
+        return _rows_of(self.problem.bars.select("symbol", "time"), rows).hstack(forecast)
+
+    def scored(self) -> Scored:
+        """Built on each call, since it is as long as the bars."""
+        return Scored.of(self.problem.bars, self.folds)
+
+    @cached_property
+    def panel(self) -> Panel | None:
+        """The scores across symbols, where there are several."""
+        several = len(symbol_edges(self.problem.bars)) > 2
+        return Panel.of(self.scored()) if several else None
+
+
+def _rows_of(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Where the rows lie in a few long stretches, as they usually do, nothing is copied."""
+    stretches = np.flatnonzero(np.diff(rows) != 1) + 1
+    if len(stretches) > len(rows) // LONG_STRETCH:
+        return frame[rows]
+    return pl.concat(frame.slice(own[0], len(own)) for own in np.split(rows, stretches))
 
 
 def _forecasts_of(fold: Tested) -> pl.DataFrame:
@@ -71,8 +105,8 @@ def _forecasts_of(fold: Tested) -> pl.DataFrame:
     classes, outputs = fold.fit.train.classes, fold.outputs
     several = outputs.ndim == 2 and len(classes) > 2
     each = {f"p{name}": outputs[:, place] for place, name in enumerate(classes) if several}
-    return fold.fit.problem.labels[fold.rows].select(
-        "symbol", "time", fold=fold.number, label="label", forecast=fold.forecast, **each
+    return fold.fit.problem.labels.select("label")[fold.rows].select(
+        fold=fold.number, label="label", forecast=fold.forecast, **each
     )
 
 
@@ -81,6 +115,11 @@ def run_chain(
 ) -> Chain:
     """Features, labels, folds, forecasts, orders and the backtest. `dates` fixes the folds."""
     progress = progress or Progress()
+    if isinstance(plan.rule, Rank) and len(symbol_edges(market.bars)) == 2:
+        raise InputError(
+            "rule: 'rank' compares symbols, but the data has only one. "
+            "Give more symbols, or choose another rule."
+        )
     with progress.stage("features"):
         problem = pose(plan, market)
     if isinstance(plan.model, Given):
@@ -97,10 +136,15 @@ def _trade(problem: Problem, every_fold: list[Tested], path: int) -> Chain:
     for fold in folds:
         point[fold.rows] = fold.lean
     decided = problem.spans.start
-    tested = decided >= decided[~np.isnan(point)].min()
-    bars = problem.bars.filter(tested)
-    orders = folds[0].fit.problem.orders(bars, point[tested])
+    first = int(decided[~np.isnan(point)].min())
+    backtest, tape, tested = plan.backtest, Tape.of(problem.bars).since(first), decided >= first
+    bars, point = tape.bars, point[tested]
+    orders = folds[0].fit.problem.orders(bars, point)
     for fold in folds[1:] if plan.tune else ():  # Each trades by the rule and horizon it chose.
         own = np.isin(np.flatnonzero(tested), fold.rows)
-        orders = orders.overruled(own, fold.fit.problem.orders(bars, point[tested]))
-    return Chain(problem, every_fold, folds, bars, orders, plan.backtest.run(bars, orders))
+        others = fold.fit.problem.orders(bars, point)
+        if orders.whole != others.whole:
+            orders, others = (backtest.of_whole_equity(tape, each) for each in (orders, others))
+        orders = orders.overruled(own, others)
+    orders = hedged_as_labelled(problem, tape, orders, tested)
+    return Chain(problem, every_fold, folds, bars, orders, backtest.run(tape, orders))

@@ -26,8 +26,9 @@ class ClassForecasts:
     @classmethod
     def of(cls, chain: Chain) -> Self | None:
         """None where the forecast is not of classes, or no label is known."""
-        scored = chain.forecasts.drop_nulls("label")
-        if chain.plan.forecast_kind != "probability" or not scored.height:
+        if chain.plan.forecast_kind != "probability":
+            return None
+        if not (scored := chain.forecasts.drop_nulls("label")).height:
             return None
         classes, labels = chain.plan.label.classes, floats(scored["label"])
         each = [f"p{name}" for name in classes]

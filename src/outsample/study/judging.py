@@ -52,9 +52,9 @@ def judge_chain(
     findings = Findings(
         days=len(trial.days),
         bets=effective_bets(chain.bars, outcome.exposure),
-        trades=outcome.trades.height,
+        trades=outcome.statistics["trades"],
         total_return=outcome.statistics["total_return"],
-        return_before_costs=chain.rerun(cost_bps=0).statistics["total_return"],
+        return_before_costs=chain.before_costs["total_return"],
         p_net=p_net,
         p_timing=p_timing,
         trials=len(search),
@@ -73,6 +73,8 @@ def _p_values(search: Sequence[Trial]) -> list[float]:
 
 def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
     trial, outcome = search[0], chain.outcome
+    if not (chain.plan.backtest.stop_loss or chain.plan.backtest.take_profit):
+        return False
     slippage = chain.plan.backtest.slippage_bps / 10_000
     gain = gain_from_brackets(chain.bars, outcome.trades, outcome.equity, slippage)
     without = replace(trial, net=trial.net - gain, timing=trial.timing - gain)

@@ -8,7 +8,9 @@ from outsample.core.arrays import Floats, Ints
 from outsample.evidence.classes import Classified
 from outsample.evidence.scores import score_amounts
 from outsample.search.tuning import TradingScore
+from outsample.study.hedging import hedged_as_labelled
 from outsample.study.problem import Problem
+from outsample.trading.tape import Tape
 
 LOSSES = ("log_loss", "brier", "rmse", "mae")
 UNDEFINED = {"auc": 0.5, "hit_rate": 0.5}  # Any other score is then 0, as for not trading.
@@ -39,6 +41,8 @@ def _traded(objective: str, problem: Problem, rows: Ints, forecast: Floats, unse
         if times.min() < times.max():
             within = (decided >= times.min()) & (decided <= times.max())
             bars = problem.bars.filter(within)
-            outcome = problem.plan.backtest.run(bars, problem.orders(bars, lean[within]))
+            tape, orders = Tape.of(bars), problem.orders(bars, lean[within])
+            orders = hedged_as_labelled(problem, tape, orders, within)
+            outcome = problem.plan.backtest.run(tape, orders)
             total += (outcome.statistics[objective] or 0.0) * len(times)
     return total / len(rows)

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import floats
+from outsample.core.bars import floats, symbol_edges
 from outsample.data import Market
 from outsample.evidence.scores import score_amounts, score_classes
 from outsample.evidence.verdict import Verdict
 from outsample.study.chain import Chain
 from outsample.study.classifying import ClassForecasts
 from outsample.study.run import FORMAT
+from outsample.study.scored import Scored
 from outsample.study.trial import Trial
 from outsample.study.weighing import weigh
 
@@ -27,7 +28,8 @@ PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scik
 def summarise(
     chain: Chain, market: Market, verdict: Verdict, search: Sequence[Trial]
 ) -> dict[str, Any]:
-    backtest, scored = chain.plan.backtest, chain.forecasts.drop_nulls("label")
+    backtest, panel, scored = chain.plan.backtest, chain.panel, chain.scored()
+    profits = chain.outcome.by_symbol.select("symbol", "pnl")
     return {
         "format": FORMAT,
         "name": chain.plan.name,
@@ -40,7 +42,8 @@ def summarise(
         "evidence": weigh(chain, scored, search),
         "forecast": _score(chain, scored),
         "backtest": chain.outcome.statistics
-        | {"cost_bps": backtest.fee_bps + backtest.slippage_bps},
+        | {"cost_bps": backtest.fee_bps + backtest.slippage_bps, "hedged": chain.plan.label.hedged}
+        | ({"by_symbol": dict(profits.iter_rows())} if panel else {}),
     }
 
 
@@ -61,7 +64,7 @@ def _describe_data(market: Market) -> dict[str, Any]:
     start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
     return {
         "hash": fingerprint(bars),
-        "symbols": bars["symbol"].unique(maintain_order=True).to_list(),
+        "symbols": bars["symbol"].gather(symbol_edges(bars)[:-1]).to_list(),
         "rows": bars.height,
         "start": start.isoformat(),
         "end": end.isoformat(),
@@ -69,10 +72,14 @@ def _describe_data(market: Market) -> dict[str, Any]:
     }
 
 
-def _score(chain: Chain, scored: pl.DataFrame) -> dict[str, Any]:
+def _score(chain: Chain, scored: Scored) -> dict[str, Any]:
     kind = chain.plan.forecast_kind
     if classes := ClassForecasts.of(chain):
         scores = score_classes(classes.model, classes.naive)
     else:
-        scores = score_amounts(kind, floats(scored["label"]), floats(scored["forecast"]))
-    return {"kind": kind, "rows": scored.height, "scores": scores}
+        scores = score_amounts(kind, scored.label, scored.forecast)
+    across = {}
+    if panel := chain.panel:
+        scores |= {name: {"model": value, "baseline": 0.0} for name, value in panel.overall.items()}
+        across = {"by_symbol": dict(panel.by_symbol.select("symbol", "correlation").iter_rows())}
+    return {"kind": kind, "rows": len(scored), "scores": scores, **across}

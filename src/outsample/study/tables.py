@@ -15,23 +15,29 @@ from outsample.study.chain import Chain
 from outsample.study.classifying import class_tables
 from outsample.study.explaining import model_tables
 from outsample.study.folds import Tested
+from outsample.study.scored import Scored
+from outsample.study.symbols import symbol_tables
+from outsample.trading.tape import distinct
 
 BINS = 10
 BLOCKS = 5
+CHARTED_SYMBOLS, CHARTED_BARS = 12, 2_000_000
 MARKED_SYMBOLS = 6
 MARKS = 1000
 LATEST_MARKS = 200
 
 
 def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
+    marks = _labels(chain)
     tables = {
-        "bars": chain.bars.select("symbol", "time", *PRICES),
+        "bars": _charted_bars(chain, marks),
         "curves": _curves(chain),
         "daily": chain.daily,
         "costs": _costs(chain),
-        "forecast_bins": _forecast_bins(chain.forecasts),
-        "labels": _labels(chain),
+        "forecast_bins": _forecast_bins(chain.scored()),
+        "labels": marks,
         "paths": _paths(chain),
+        **symbol_tables(chain),
         **class_tables(chain),
         **model_tables(chain.every_fold),
     }
@@ -41,6 +47,24 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
     else:
         tables["blocks"] = pl.DataFrame([_fold_result(chain, block) for block in _blocks(chain)])
     return {name: table for name, table in tables.items() if table.height}
+
+
+def most_traded(trades: pl.DataFrame) -> pl.Series:
+    """The symbols that were traded, from the most often."""
+    counts = trades.group_by("symbol").len()
+    return counts.sort("len", "symbol", descending=[True, False])["symbol"]
+
+
+def _charted_bars(chain: Chain, marks: pl.DataFrame) -> pl.DataFrame:
+    """The bars of the symbols whose trades or labels the report draws."""
+    bars = chain.bars.select("symbol", "time", *PRICES)
+    each = {own["symbol"][0]: own for own in each_symbol(bars)}
+    if len(each) == 1:
+        return bars
+    fitting = max(CHARTED_BARS * len(each) // bars.height, 1)
+    drawn = set(most_traded(chain.outcome.trades).head(min(CHARTED_SYMBOLS, fitting)))
+    drawn |= set(marks.get_column("symbol", default=()))
+    return pl.concat([bars.clear(), *(own for symbol, own in each.items() if symbol in drawn)])
 
 
 def _curves(chain: Chain) -> pl.DataFrame:
@@ -57,23 +81,25 @@ def _costs(chain: Chain) -> pl.DataFrame:
         return pl.DataFrame()
     charged = backtest.fee_bps + backtest.slippage_bps
     highest = min(max(2 * charged, 1.5 * (statistics["break_even_bps"] or 0), 1), 1000)
-    rows = []
+    rows, known = [], {0: chain.before_costs, charged: statistics}
     for cost in np.unique([*np.linspace(0, highest, 7).round(2), charged]).tolist():
-        result = chain.rerun(cost_bps=cost).statistics
+        result = known.get(cost) or chain.rerun(cost_bps=cost).statistics
         rows.append({"cost_bps": cost} | {key: result[key] for key in ("total_return", "sharpe")})
     return pl.DataFrame(rows)
 
 
-def _forecast_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
+def _forecast_bins(scored: Scored) -> pl.DataFrame:
     """Equal forecasts share a bin, so that ties show no false slope."""
-    place = (pl.col("forecast").rank("min") - 1).cast(pl.Int64) * BINS // pl.len()
-    return (
-        forecasts.drop_nulls("label")
-        .group_by(bin=place)
-        .agg(pl.col("forecast", "label").mean(), rows=pl.len())
-        .sort("bin")
-        .drop("bin")
-    )
+    if not len(scored):
+        return pl.DataFrame()
+    highest = np.sort(scored.forecast)[(np.arange(1, BINS) * len(scored) - 1) // BINS]
+    place = highest.searchsorted(scored.forecast)
+    sums = {
+        "forecast": np.bincount(place, scored.forecast),
+        "label": np.bincount(place, scored.label),
+    }
+    bins = pl.DataFrame(sums | {"rows": np.bincount(place)}).filter(pl.col("rows") > 0)
+    return bins.with_columns(pl.col("forecast", "label") / pl.col("rows"))
 
 
 def _labels(chain: Chain) -> pl.DataFrame:
@@ -120,7 +146,9 @@ def _paths(chain: Chain) -> pl.DataFrame:
 def _blocks(chain: Chain) -> list[Tested]:
     """A supplied forecast's one fold, cut into blocks with equally many bar times."""
     whole = chain.folds[0]
-    moments, moment = np.unique(chain.problem.spans.start[whole.rows], return_inverse=True)
+    decided = chain.problem.spans.start[whole.rows]
+    moments = distinct(decided)
+    moment = moments.searchsorted(decided)
     block = moment * min(BLOCKS, len(moments)) // len(moments) + 1
     return [replace(whole.where(block == n), number=n) for n in range(1, block.max() + 1)]
 
@@ -137,6 +165,7 @@ def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
     returns, scored = floats(owned["growth"].fill_null(0)), ~np.isnan(labels)
     spread = returns.std(ddof=1) if len(returns) > 1 else 0
     yearly = np.sqrt(outcome.statistics["periods_per_year"])
+    entries, first, last = outcome.trades["entry_time"], owned["time"].min(), owned["time"].max()
     return {
         "fold": fold.number,
         "train_rows": len(fold.fit.train),
@@ -145,7 +174,7 @@ def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
         "test_end": end,
         "total_return": float(np.prod(1 + returns) - 1),
         "sharpe": float(returns.mean() / spread * yearly) if spread else None,
-        "trades": int(outcome.trades["entry_time"].is_in(owned["time"].implode()).sum()),
+        "trades": int(entries.is_between(first, last).sum()) if owned.height else 0,
         "score": correlation(labels[scored], fold.forecast[scored]),
     }
 
@@ -153,11 +182,11 @@ def _fold_result(chain: Chain, fold: Tested) -> dict[str, Any]:
 def _timeline(chain: Chain) -> pl.DataFrame:
     """Each unbroken stretch of time that a fold trains, validates or tests on."""
     times, moments = chain.problem.bars.select("time", "end"), chain.problem.spans.moments()
-    stretches = []
+    end, stretches = chain.problem.spans.start, []
     for fold in chain.every_fold:
         parts = {"train": fold.fit.train.rows, "validation": fold.fit.validation, "test": fold.rows}
         stretches += [
-            _stretches(times[rows], moments).select(
+            _stretches(times[_one_a_moment(end, rows, moments)], moments).select(
                 fold=fold.number, part=pl.lit(part), start="start", end="end"
             )
             for part, rows in parts.items()
@@ -166,11 +195,17 @@ def _timeline(chain: Chain) -> pl.DataFrame:
     return pl.concat(stretches)
 
 
+def _one_a_moment(end: Ints, rows: Ints, moments: Ints) -> Ints:
+    """One of `rows` for each time at which any of them ends, in order."""
+    chosen = np.full(len(moments), -1)
+    chosen[moments.searchsorted(end[rows])] = rows
+    return chosen[chosen >= 0]
+
+
 def _stretches(times: pl.DataFrame, moments: Ints) -> pl.DataFrame:
-    distinct = times.unique("end").sort("end")
-    place = pl.Series(np.searchsorted(moments, ticks(distinct["end"])))
+    place = pl.Series(np.searchsorted(moments, ticks(times["end"])))
     # Smaller holes, such as rows with no label, would not show.
     stretch = (place.diff().fill_null(0) > 1 + len(moments) // 200).cum_sum()
-    return distinct.group_by(stretch, maintain_order=True).agg(
+    return times.group_by(stretch, maintain_order=True).agg(
         start=pl.col("time").min(), end=pl.col("end").max()
     )

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import floats
+from outsample.core.bars import each_symbol, floats
 from outsample.core.errors import InputError
 from outsample.study.chain import Chain
 from outsample.study.run import Run
@@ -68,11 +68,13 @@ def market_marks(bars: pl.DataFrame) -> Ints:
 
     A file with no symbol column is named after itself, so names alone would miss its copies.
     """
-    months = bars.group_by("symbol", month=pl.col("time").dt.date().dt.month_start()).agg(
-        pl.col("open").first(), pl.col("close").last()
+    month = pl.col("time").dt.date().dt.month_start()
+    months = pl.concat(
+        own.group_by(month=month).agg(pl.col("symbol", "open").first(), pl.col("close").last())
+        for own in each_symbol(bars)
     )
-    texts = {symbol.upper() for symbol in months["symbol"]} | {
-        f"{month} {first:.6g} {last:.6g}" for _, month, first, last in months.iter_rows()
+    texts = {symbol.upper() for symbol in months["symbol"].unique()} | {
+        f"{month} {first:.6g} {last:.6g}" for month, _, first, last in months.iter_rows()
     }
     return np.sort(np.frombuffer(b"".join(_hash(text)[:8] for text in texts), "<i8"))
 

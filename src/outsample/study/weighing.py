@@ -9,15 +9,18 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import DAY, change, floats, ticks
+from outsample.core.bars import DAY, change
 from outsample.evidence import remarks
 from outsample.evidence.accuracy import Accuracy, diebold_mariano
+from outsample.evidence.panel import per_symbol
 from outsample.evidence.scores import correlation
 from outsample.evidence.sharpe import Sharpe, interval, luckiest
 from outsample.study.chain import Chain
 from outsample.study.classifying import ClassForecasts
+from outsample.study.scored import Scored
 from outsample.study.trial import Trial
 from outsample.trading.clock import yearly_rate
+from outsample.trading.tape import distinct
 
 SHARPE_FIGURES = (
     "sharpe",
@@ -30,11 +33,11 @@ SHARPE_FIGURES = (
 )
 
 
-def weigh(chain: Chain, scored: pl.DataFrame, search: Sequence[Trial]) -> dict[str, Any]:
+def weigh(chain: Chain, scored: Scored, search: Sequence[Trial]) -> dict[str, Any]:
     """`scored` has the forecasts whose label is known, and `search` this study's trial first."""
     accuracy, echo, said = None, None, []
     # A position is a choice and not an estimate, so it has no error to compare.
-    if chain.plan.forecast_kind != "position" and scored.height:
+    if chain.plan.forecast_kind != "position" and len(scored):
         accuracy, echo = _accuracy(chain, scored), _echo(chain, scored)
         said = remarks.on_forecast(accuracy, echo)
     late = chain.rerun(late=True).statistics["total_return"]
@@ -81,35 +84,34 @@ def _sharpe_figures(search: Sequence[Trial]) -> dict[str, float | None]:
     return dict(zip(SHARPE_FIGURES, figures, strict=True))
 
 
-def _accuracy(chain: Chain, scored: pl.DataFrame) -> Accuracy | None:
+def _accuracy(chain: Chain, scored: Scored) -> Accuracy | None:
     """Symbols are averaged at each time, since they may all be the same bet."""
     if classes := ClassForecasts.of(chain):
         advantage = classes.naive.squared_errors() - classes.model.squared_errors()
     else:
-        label = floats(scored["label"])
-        advantage = label**2 - (label - floats(scored["forecast"])) ** 2
-    rows = scored.select("time", advantage=advantage)
-    by_time = rows.group_by("time").agg(pl.col("advantage").mean()).sort("time")
-    return diebold_mariano(floats(by_time["advantage"]), _overlap(chain, scored))
+        advantage = scored.label**2 - (scored.label - scored.forecast) ** 2
+    time = scored.time
+    moment = distinct(time).searchsorted(time)
+    by_time = np.bincount(moment, advantage) / np.bincount(moment)
+    return diebold_mariano(by_time, _overlap(chain, scored))
 
 
-def _overlap(chain: Chain, scored: pl.DataFrame) -> int:
+def _overlap(chain: Chain, scored: Scored) -> int:
     """How many forecasts are usually made while one label is open, and so share its errors."""
-    spans = scored.join(chain.problem.labels, on=["symbol", "time"])
-    decided, known = ticks(spans["end"]), ticks(spans["known_at"])
-    moments = np.unique(decided)
-    return max(int(np.median(moments.searchsorted(known) - moments.searchsorted(decided))), 1)
+    spans = chain.problem.spans
+    decided = spans.start[scored.kept]
+    moments = distinct(decided)
+    passed = moments.searchsorted(spans.known[scored.kept]) - moments.searchsorted(decided)
+    return max(int(np.median(passed, overwrite_input=True)), 1)
 
 
-def _echo(chain: Chain, scored: pl.DataFrame) -> float | None:
+def _echo(chain: Chain, scored: Scored) -> float | None:
     """The forecast's correlation with the move over the last bar or horizon, whichever is more."""
     if chain.plan.label.follows:  # The chance that a side pays has no direction.
         return None
     close, found = pl.col("close"), []
     for bars in {1, chain.plan.label.horizon}:
-        moves = chain.problem.bars.select(
-            "symbol", "time", move=change(close.shift(bars), close).over("symbol")
-        )
-        pairs = scored.join(moves.drop_nulls(), on=["symbol", "time"], maintain_order="left")
-        found.append(correlation(floats(pairs["forecast"]), floats(pairs["move"])))
+        moves = per_symbol(scored.bars, change(close.shift(bars), close))[scored.kept]
+        known = ~np.isnan(moves)
+        found.append(correlation(scored.forecast[known], moves[known]))
     return max((value for value in found if value is not None), default=None)

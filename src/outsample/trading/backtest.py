@@ -11,9 +11,9 @@ from outsample.core.arrays import Floats
 from outsample.core.bars import basket_weights
 from outsample.core.errors import InputError
 from outsample.core.step import Step
-from outsample.trading.tape import Tape, describe_row, read_only
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
+from outsample.trading.tape import Tape, describe_row, read_only
 
 BASIS_POINT = 1e-4
 
@@ -69,11 +69,12 @@ class Backtest(Step):
             self.units or 0.0,
             float(self.max_gross),
         )
-        equity, exposure, traded = results = tuple(np.zeros(len(tape.end)) for _ in range(3))
-        trades, accounts = simulate(
+        equity, exposure, traded = results = tuple(np.zeros(len(tape)) for _ in range(3))
+        trades, accounts, steps = simulate(
             tape.prices,
             tape.end,
             tape.symbol,
+            tape.firsts,
             tape.edges,
             tape.sequence,
             read_only(orders.position, np.float64),
@@ -88,7 +89,7 @@ class Backtest(Step):
             traded=traded,
             tape=tape,
             _weights=weights,
-            _period_equity=tape.at_period_ends(equity),
+            _period_equity=tape.at_period_ends(equity[:steps]),
             _trades=trades,
             _account=accounts[0],
             _cost_a_side=terms.fee + terms.slippage,
@@ -100,7 +101,8 @@ class Backtest(Step):
         if orders.whole:
             return orders
         tape = Tape.of(bars)
-        return Orders(orders.position * self._shares(tape)[tape.symbol], orders.entry, whole=True)
+        shares = np.repeat(self._shares(tape), np.diff(tape.edges))
+        return Orders(orders.position * shares, orders.entry, whole=True)
 
     def hedged(self, bars: Any, orders: Orders, beta: ArrayLike) -> Orders:
         """The orders with the basket sold against their net beta, scaled to fit `max_gross`.
@@ -111,14 +113,15 @@ class Backtest(Step):
 
         tape, betas = Tape.of(bars), read_only(beta, np.float64)
         _check_orders(tape.bars, orders)
-        if betas.shape != tape.end.shape:
+        if betas.shape != (len(tape),):
             raise InputError(
-                f"backtest: got {betas.size:,} betas for {len(tape.end):,} bars. Give one for each."
+                f"backtest: got {betas.size:,} betas for {len(tape):,} bars. Give one for each."
             )
         basket = np.array(list(basket_weights(tape.bars).values()))
         position = hedge(
             tape.end,
             tape.symbol,
+            tape.firsts - tape.edges[:-1],
             tape.sequence,
             read_only(orders.position, np.float64),
             betas,

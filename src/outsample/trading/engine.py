@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.core.arrays import Flags, Floats, Ints, compiled
-from outsample.trading.tape import Prices
 from outsample.trading.records import ACCOUNT, END, HOLDING, RUIN, SIGNAL, STOP, TARGET, TRADE
+from outsample.trading.tape import Prices
 
 Record = Any  # One element of a structured array, which Numba passes by reference.
 Records = NDArray[np.void]
@@ -36,6 +36,7 @@ def simulate(
     prices: Prices,
     end: Ints,
     symbol: Ints,
+    firsts: Ints,
     edges: Ints,
     sequence: Ints,
     position: Floats,
@@ -43,9 +44,11 @@ def simulate(
     weights: Floats,
     terms: Terms,
     results: tuple[Floats, ...],
-) -> tuple[Records, Records]:
-    """The trades and the account. `results`, three arrays of zeros, gets each bar's closing equity,
-    exposure and amount traded: NumPy maps large arrays in faster than Numba does.
+) -> tuple[Records, Records, int]:
+    """The trades, the account and the number of steps.
+
+    `results`, three arrays of zeros, gets each step's closing equity, and each bar's exposure and
+    amount traded: NumPy maps large arrays in faster than Numba does.
     """
     opens, highs, lows, closes = prices
     rows = len(sequence)
@@ -56,7 +59,7 @@ def simulate(
     account = accounts[0]
     account.balance = terms.cash
 
-    stop = 0
+    stop = steps = 0
     while stop < rows:
         start, stop = stop, stop + 1
         while stop < rows and end[sequence[stop]] == end[sequence[start]]:
@@ -68,11 +71,12 @@ def simulate(
             index = symbol[row]
             held = holdings[index]
             held.mark = held.quote = min(max(opens[row], lows[row]), highs[row])
-            if row > edges[index]:
-                if entry[row - 1] and held.units == 0:
+            if row > firsts[index]:
+                order = row - firsts[index] + edges[index] - 1
+                if entry[order] and held.units == 0:
                     held.asked = 0.0
-                if position[row - 1] != held.asked:
-                    held.asked = position[row - 1]
+                if position[order] != held.asked:
+                    held.asked = position[order]
                     held.ordered = ordered = True
         account.opening_equity = _equity(account, holdings)
         if account.opening_equity <= 0:
@@ -83,7 +87,7 @@ def simulate(
             row = int(sequence[place])
             index = symbol[row]
             held = holdings[index]
-            units_before = held.units
+            units_before, result = held.units, row - firsts[index] + edges[index]
             if held.ordered:
                 held.ordered = False
                 _rebalance(account, held, trades, terms, row, weights[index] * scale)
@@ -92,9 +96,9 @@ def simulate(
             if stopped or reached:
                 _close(account, held, trades, terms, row, STOP if stopped else TARGET)
             share_a_unit = abs(held.quote) / account.opening_equity
-            exposure[row] = held.units * share_a_unit
+            exposure[result] = held.units * share_a_unit
             if held.units != units_before:
-                traded[row] = (held.units - units_before) * share_a_unit
+                traded[result] = (held.units - units_before) * share_a_unit
 
             stopped, reached = _touches(held, terms, lows[row], highs[row])
             if stopped or reached:
@@ -104,16 +108,16 @@ def simulate(
 
             held.mark = closes[row]
             held.quote = min(max(closes[row], lows[row]), highs[row])
-            if row == edges[index + 1] - 1 and held.units != 0:
+            if result == edges[index + 1] - 1 and held.units != 0:
                 _close(account, held, trades, terms, row, END)
 
         closing_equity = _equity(account, holdings)
         if closing_equity <= 0:
             _liquidate(account, holdings, trades, terms, sequence[start])
             closing_equity = account.balance
-        for place in range(start, stop):
-            equity[sequence[place]] = closing_equity
-    return trades[: account.trades], accounts  # Memory that was never written to costs nothing.
+        equity[steps] = closing_equity
+        steps += 1
+    return trades[: account.trades], accounts, steps  # What was never written takes no memory.
 
 
 @compiled

@@ -11,6 +11,7 @@ PATIENCE = 10  # Steps without a bar, after which a symbol is taken to have stop
 def hedge(
     end: Ints,
     symbol: Ints,
+    skipped: Ints,
     sequence: Ints,
     position: Floats,
     beta: Floats,
@@ -21,6 +22,7 @@ def hedge(
     """Each row's share of the whole equity: the rule's position, net of its leg of the hedge.
 
     The book is worked out afresh only in a step where one of the rule's positions changes.
+    `skipped` counts the tape's untraded rows up to each symbol's first traded one.
     """
     rows, count = len(sequence), len(basket)
     hedged = np.empty(rows)
@@ -30,8 +32,8 @@ def hedge(
     while stop < rows:
         start, changed = stop, False
         while stop < rows and end[sequence[stop]] == end[sequence[start]]:
-            row = sequence[stop]
-            index = symbol[row]
+            index = symbol[sequence[stop]]
+            row = sequence[stop] - skipped[index]
             share = position[row] * shares[index]
             changed |= share != wanted[index]
             wanted[index], last_seen[index] = share, step
@@ -40,7 +42,8 @@ def hedge(
         if changed:
             book = _book(wanted, betas, basket, last_seen >= step - PATIENCE, max_gross)
         for place in range(start, stop):
-            hedged[sequence[place]] = book[symbol[sequence[place]]]
+            index = symbol[sequence[place]]
+            hedged[sequence[place] - skipped[index]] = book[index]
         step += 1
     return hedged
 

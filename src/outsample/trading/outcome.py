@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from numpy.typing import NDArray
 from outsample.core.arrays import Floats
 from outsample.core.bars import DAY, as_times
 from outsample.trading.clock import yearly_rate
-from outsample.trading.tape import Tape
 from outsample.trading.records import EXIT_REASONS
 from outsample.trading.statistics import equity_statistics, json_ready, trade_statistics
+from outsample.trading.tape import Tape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,14 +112,17 @@ class Outcome:
 
     def _periods_invested(self) -> int:
         invested = np.zeros(len(self.tape.period_times), dtype=np.bool_)
-        for rows in self.tape.each_symbol():
-            invested[self.tape.periods(rows)] |= self.exposure[rows] != 0
+        exposures = np.split(self.exposure, self.tape.edges[1:-1])
+        for rows, exposure in zip(self.tape.each_symbol(), exposures, strict=True):
+            invested[self.tape.periods(rows)] |= exposure != 0
         return int(np.count_nonzero(invested))
 
     def _purchases(self) -> Iterator[tuple[slice, float, float]]:
         """For buying and holding each symbol: the rows held, the units and their price."""
         opens, highs, lows, _ = self.tape.prices
-        for weight, (first, stop) in zip(self._weights, pairwise(self.tape.edges), strict=True):
+        for weight, first, stop in zip(
+            self._weights, self.tape.firsts, self.tape.stops, strict=True
+        ):
             for row in range(first + 1, stop):
                 if price := min(max(opens[row], lows[row]), highs[row]):
                     yield slice(row, stop), weight * self.cash / abs(price), price

@@ -12,8 +12,8 @@ from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.forecast import Forecast, ForecastKind
 from outsample.core.step import Step
-from outsample.trading.tape import row_for_row
 from outsample.trading.orders import Orders
+from outsample.trading.tape import row_for_row
 
 
 class BaseRule(Step):

@@ -1,8 +1,7 @@
 """Bars as the engine reads them: plain arrays, and the order in which their rows happen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, Self, SupportsInt
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import PRICES, TIME, floats, symbol_edges, ticks
+from outsample.core.bars import PRICES, TIME, each_symbol, floats, symbol_edges, ticks
 from outsample.core.errors import InputError
 from outsample.data import as_bars
 
@@ -64,11 +63,18 @@ def distinct(times: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Tape:
-    """A *step* is all the bars that share an `end`, and a *period* all that share a `time`."""
+    """A *step* is all the bars that share an `end`, and a *period* all that share a `time`.
+
+    The arrays may hold earlier rows that are not traded, so that leaving those out copies nothing.
+    Orders and results have only the traded rows.
+    """
 
     bars: pl.DataFrame
     symbols: pl.Series
-    edges: Ints
+    firsts: Ints
+    """Each symbol's first traded row."""
+    stops: Ints
+    """The row after each symbol's last."""
     time: Ints
     end: Ints
     prices: Prices
@@ -85,7 +91,8 @@ class Tape:
         tape = cls(
             bars,
             bars["symbol"].gather(edges[:-1]),
-            edges,
+            edges[:-1],
+            edges[1:],
             read_only(ticks(bars["time"]), np.int64),
             read_only(ticks(bars["end"]), np.int64),
             Prices(*(read_only(floats(bars[name]), np.float64) for name in PRICES)),
@@ -104,47 +111,74 @@ class Tape:
                 )
         return tape
 
+    def since(self, end: int) -> Self:
+        """The tape of the bars that end then or later."""
+        skipped = [np.searchsorted(self.end[rows], end) for rows in self.each_symbol()]
+        firsts = self.firsts + skipped
+        left = firsts < self.stops
+        each = zip(each_symbol(self.bars), skipped, strict=True)
+        return replace(
+            self,
+            bars=pl.concat(own[int(count) :] for own, count in each),
+            symbols=self.symbols.filter(left),
+            firsts=firsts[left],
+            stops=self.stops[left],
+        )
+
+    def __len__(self) -> int:
+        return self.bars.height
+
     @property
     def is_single(self) -> bool:
-        """With one symbol, rows, steps and periods are the same, and nothing needs sorting."""
+        """With one symbol, rows and periods are the same, and nothing needs sorting."""
         return len(self.symbols) == 1
+
+    def each_symbol(self) -> list[slice]:
+        """The traded rows of each symbol."""
+        return list(map(slice, self.firsts, self.stops))
+
+    def traded(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From one value a row, those of the traded rows."""
+        each = [values[rows] for rows in self.each_symbol()]
+        return each[0] if self.is_single else np.concatenate(each)
+
+    @cached_property
+    def edges(self) -> Ints:
+        """Where each symbol's orders and results start, and the last's end."""
+        return np.concatenate([[0], np.cumsum(self.stops - self.firsts)])
 
     @cached_property
     def symbol(self) -> Ints:
         """Each row's index into `symbols`."""
-        return np.repeat(np.arange(len(self.symbols), dtype=np.int32), np.diff(self.edges))
+        return np.repeat(np.arange(len(self.symbols), dtype=np.int32), np.diff([0, *self.stops]))
 
     @cached_property
     def sequence(self) -> Ints:
-        """The rows in the order in which they end."""
-        if self.is_single:
-            return np.arange(len(self.end), dtype=np.uint32)
-        return np.argsort(self.end, kind="stable").astype(np.uint32)
+        """The traded rows in the order in which they end."""
+        rows = self.traded(np.arange(len(self.end), dtype=np.uint32))
+        return rows if self.is_single else rows[np.argsort(self.traded(self.end), kind="stable")]
 
     @cached_property
     def period_times(self) -> Ints:
         """The distinct bar times, sorted."""
-        if self.is_single:
-            return self.time
-        return read_only(distinct(self.time), np.int64)
+        times = self.traded(self.time)
+        return times if self.is_single else read_only(distinct(times), np.int64)
 
     def periods(self, rows: slice) -> Ints | slice:
         """Where some of one symbol's rows are in `period_times`."""
-        return rows if self.is_single else np.searchsorted(self.period_times, self.time[rows])
+        times = self.time[rows]
+        first, last = np.searchsorted(self.period_times, times[[0, -1]])
+        unbroken = last - first + 1 == len(times)
+        return slice(first, last + 1) if unbroken else np.searchsorted(self.period_times, times)
 
     def at_period_ends(self, values: Floats) -> Floats:
-        """From one value a row, those of the rows that complete each period."""
-        return values if self.is_single else values[self._closing_rows]
+        """From one value a step, those of the steps that complete each period."""
+        return values if self.is_single and len(values) == len(self) else values[self._closing]
 
     @cached_property
-    def _closing_rows(self) -> Ints:
+    def _closing(self) -> Ints:
         latest = np.full(len(self.period_times), self.end.min())
         for rows in self.each_symbol():
             periods = self.periods(rows)
             latest[periods] = np.maximum(latest[periods], self.end[rows])
-        places = np.searchsorted(self.end, np.maximum.accumulate(latest), sorter=self.sequence)
-        return self.sequence[places]
-
-    def each_symbol(self) -> list[slice]:
-        """The rows of each symbol."""
-        return [slice(first, stop) for first, stop in pairwise(self.edges)]
+        return np.searchsorted(distinct(self.traded(self.end)), np.maximum.accumulate(latest))

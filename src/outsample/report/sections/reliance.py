@@ -7,15 +7,22 @@ from outsample.report import formats, plots
 from outsample.report.blocks import Section, Spec, Table, Text
 from outsample.study.run import Run
 
-MOST_FEATURES = 12
+MOST_FEATURES, MOST_BOXES = 12, 20
 MOST_DOTS = 300  # a feature
 MOST_SELECTED, MOST_FOLDS_NAMED = 100, 12
 
 
 def importance(run: Run) -> Section | None:
     """The model's own measure."""
+    table, title = run.table("importance"), "What the model relied on"
+    if (
+        table is not None
+        and table["fold"].n_unique() > 1
+        and len(run.summary["data"]["symbols"]) > 1
+    ):
+        return _boxes(table, title)
     guide = "Each feature's mean share over the folds, which shows use and does not prove worth."
-    return _bars(run.table("importance"), "What the model relied on", guide, plots.PERCENT)
+    return _bars(table, title, guide, plots.PERCENT)
 
 
 def mda(run: Run) -> Section | None:
@@ -125,13 +132,49 @@ def _bars(table: pl.DataFrame | None, title: str, guide: str, scale: Spec) -> Se
     return Section(title, guide, [chart, Text(remarks)], wide=False)
 
 
-def _ranked(table: pl.DataFrame) -> pl.DataFrame:
-    """Features by mean importance. One that a fold left out counts as 0 there."""
-    grid = table.select("fold").unique().join(table.select("feature").unique(), how="cross")
-    size = pl.col("importance").fill_null(0)
+def _boxes(table: pl.DataFrame, title: str) -> Section:
+    features = _ranked(table)
+    top = features.head(MOST_BOXES)
+    shares = _by_fold(table).join(top.select("feature", "rank"), "feature", maintain_order="left")
+    boxes = plots.trace(
+        "box",
+        shares,
+        "importance",
+        "rank",
+        orientation="h",
+        boxpoints=False,
+        line={"color": plots.BLUE, "width": 1},
+        fillcolor=plots.PALE,
+        hoverinfo="x",
+    )
+    chart = plots.chart(
+        [boxes],
+        50 + 22 * top.height,
+        xaxis=plots.PERCENT | {"showgrid": True, "rangemode": "tozero", "nticks": 5},
+        yaxis=_named_rows(top),
+    )
+    guide = "Each box spans a feature's shares in the folds, which show use and do not prove worth."
+    return Section(title, guide, [chart, Text(_shown(top.height, features.height))], wide=False)
+
+
+def _by_fold(table: pl.DataFrame) -> pl.DataFrame:
+    """The mean over each fold's models. A feature that a model left out counts as 0 there."""
+    models = pl.col("symbol").n_unique() if "symbol" in table.columns else pl.lit(1)
+    folds = table.group_by("fold").agg(models=models)
+    sums = table.group_by("fold", "feature").agg(pl.col("importance").sum())
     return (
-        grid.join(table, on=["fold", "feature"], how="left")
-        .sort("fold")
+        folds.join(table.select("feature").unique(), how="cross")
+        .join(sums, on=["fold", "feature"], how="left")
+        .select("fold", "feature", pl.col("importance").fill_null(0) / pl.col("models"))
+        .sort("fold", "feature")
+    )
+
+
+def _ranked(table: pl.DataFrame) -> pl.DataFrame:
+    """Features by mean importance."""
+    size = pl.col("importance")
+    return (
+        _by_fold(table)
         .group_by("feature")
         .agg(importance=size.mean(), spread=size.std())
         .sort("importance", "feature", descending=[True, False])

@@ -7,8 +7,8 @@ from outsample.report import plots
 from outsample.report.blocks import Chart, Section, Spec, Text
 from outsample.report.thinning import merge_candles
 from outsample.study.run import Run
+from outsample.study.tables import CHARTED_SYMBOLS, most_traded
 
-MOST_SYMBOLS = 12
 MOST_CANDLES = 200
 MOST_TRADES = 60
 CLOSE_UP = 100  # bars
@@ -18,10 +18,11 @@ def candles(run: Run) -> Section | None:
     """A close-up and a full view of each of the most traded symbols."""
     if run.trades.is_empty() or (bars := run.table("bars")) is None:
         return None
-    traded = run.trades.group_by("symbol").len().sort("len", "symbol", descending=[True, False])
+    traded = most_traded(run.trades)
+    shown = traded.filter(traded.is_in(bars["symbol"].unique().implode())).head(CHARTED_SYMBOLS)
     views: dict[str, Spec] = {}
     remarks = []
-    for symbol in traded["symbol"].head(MOST_SYMBOLS):
+    for symbol in shown:
         own_bars, own_trades = bars.filter(symbol=symbol), run.trades.filter(symbol=symbol)
         if own_bars.height > CLOSE_UP:
             views[f"{symbol}: latest trades"] = _view(*_latest(own_bars, own_trades))
@@ -32,8 +33,8 @@ def candles(run: Run) -> Section | None:
             remarks.append(
                 f"A view marks at most {MOST_TRADES} trades: the largest gains and losses."
             )
-    if traded.height > MOST_SYMBOLS:
-        remarks.append(f"The {MOST_SYMBOLS} most traded of {traded.height:,} symbols are shown.")
+    if len(traded) > len(shown):
+        remarks.append(f"Shown for {len(shown)} of the {len(traded):,} traded symbols.")
     guide = "Triangles mark entries and dots mark exits, each at the price it was filled."
     return Section("Trades", guide, [Chart(views, 380), Text(list(dict.fromkeys(remarks)))])
 
