@@ -34,11 +34,16 @@ def each_symbol(bars: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield bars.slice(int(first), int(length))
 
 
-def basket_weights(bars: pl.DataFrame) -> dict[str, float]:
-    """Each symbol's share of the basket, in the bars' order. Without weights, all are equal."""
+def given_weights(bars: pl.DataFrame) -> Floats:
+    """Each symbol's weight as given, in the bars' order, or 1 for each."""
     firsts = symbol_edges(bars)[:-1]
     weighted = BASKET_WEIGHT in bars.columns
-    weights = floats(bars[BASKET_WEIGHT].gather(firsts)) if weighted else np.ones(len(firsts))
+    return floats(bars[BASKET_WEIGHT].gather(firsts)) if weighted else np.ones(len(firsts))
+
+
+def basket_weights(bars: pl.DataFrame) -> dict[str, float]:
+    """Each symbol's share of the basket, in the bars' order. Without weights, all are equal."""
+    firsts, weights = symbol_edges(bars)[:-1], given_weights(bars)
     shares = (weights / weights.sum()).tolist()
     return dict(zip(bars["symbol"].gather(firsts), shares, strict=True))
 

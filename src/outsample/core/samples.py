@@ -1,5 +1,6 @@
 """What a model learns from and forecasts for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -34,6 +35,26 @@ class Samples:
 
     def at(self, rows: Ints) -> Self:
         return replace(self, rows=rows)
+
+    def keeping(self, places: Iterable[int]) -> Self:
+        """With only the features at these places among `names`."""
+        used = range(len(self.all_names)) if self.columns is None else self.columns
+        return replace(self, columns=tuple(used[place] for place in places))
+
+    def without_unlisted(self) -> Self:
+        """Without the shared features that these rows have no value of, as a symbol's before it
+        lists. Even empty, they would change which features a forest draws."""
+        if self.shared is None or self.clock is None:
+            return self
+        used, empty = np.zeros(len(self.shared), np.bool_), np.arange(self.shared.shape[1])
+        used[self.clock[self.rows]] = True
+        moments = np.flatnonzero(used)[::-1]
+        for first in range(0, len(moments), BLOCK):
+            block = self.shared[moments[first : first + BLOCK, None], empty]
+            if not len(empty := empty[np.isnan(block).all(axis=0)]):
+                return self
+        unlisted = {self.all_names[self.all_features.shape[1] + column] for column in empty}
+        return self.keeping(n for n, name in enumerate(self.names) if name not in unlisted)
 
     def showing(self, features: Floats) -> Self:
         """Made-up rows with no labels, to ask a model what it would say."""

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
-from outsample.core.arrays import Floats
-from outsample.core.bars import BASKET_WEIGHT, COLUMNS, TIME, basket_weights, floats
+from outsample.core.arrays import Flags, Floats
+from outsample.core.bars import BASKET_WEIGHT, COLUMNS, TIME, floats, given_weights
 from outsample.core.clock import Clock
 from outsample.core.columns import numeric_column
 from outsample.core.errors import InputError
@@ -28,8 +28,9 @@ class _BasketLabel(BaseLabel):
 
     def _residuals(self, bars: pl.DataFrame, clock: Clock) -> tuple[Floats, pl.Series]:
         """For each bar, its residual return, and the latest beta that is known at its end."""
-        shares = list(basket_weights(bars).values())
-        if len(shares) < 2:
+        # Their sum cancels in the residual, and dividing by it would let later listings round it.
+        weights = given_weights(bars)
+        if len(weights) < 2:
             raise InputError(
                 f"label '{self.kind}' sets each symbol against its basket, but the data has only "
                 f"{bars['symbol'][0]}. Give two symbols or more, or use a label with no hedge, "
@@ -37,9 +38,9 @@ class _BasketLabel(BaseLabel):
             )
         empty = int(bars["time"].min() == CONTEST_START)
         market, listed = np.zeros(empty + len(clock)), np.zeros(len(clock))
-        for share, (rows, returns) in zip(shares, self._returns(bars, clock, empty), strict=True):
-            market += share * np.nan_to_num(returns)
-            listed[clock.places[rows.start] :] += share
+        for weight, (rows, returns) in zip(weights, self._returns(bars, clock, empty), strict=True):
+            market += weight * np.nan_to_num(returns)
+            listed[clock.places[rows.start] :] += weight
         # After large values, a running sum of zeros can be rounding error and not quite zero.
         power = np.where(self._summed(market != 0) > 0, self._summed(market**2), np.nan)
         residuals, known = np.empty(bars.height), np.empty(bars.height, np.float32)
@@ -63,7 +64,7 @@ class _BasketLabel(BaseLabel):
             old, new = closes[1 : -self.horizon], closes[self.horizon + 1 :]
             yield rows, (new - old) / np.where(old == 0, np.nan, np.abs(old))
 
-    def _summed(self, values: np.ndarray) -> Floats:
+    def _summed(self, values: Floats | Flags) -> Floats:
         """Over the window. NaN where it is incomplete or holds one."""
         return floats(pl.Series(values, nan_to_null=True).cast(pl.Float64).rolling_sum(self.window))
 
@@ -83,6 +84,12 @@ class ResidualReturn(_BasketLabel):
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
         clock = Clock.of(bars)
         residuals, beta = self._residuals(bars, clock)
+        if np.isnan(residuals).all() and len(clock) > 2 * (self.horizon + 1):
+            raise InputError(
+                f"label '{self.kind}' never gets a value: no symbol has bars both 1 and "
+                f"{self.horizon + 1} periods after one of its own. Give symbols whose bars end "
+                "together, or use 'forward_return'."
+            )
         return _settled(residuals, clock, self.horizon + 1).with_columns(beta)
 
 

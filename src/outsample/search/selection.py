@@ -1,7 +1,6 @@
 """Choosing features, on training rows only."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -28,7 +27,7 @@ class _Selection(Step):
         """The same samples with only the chosen features. `spans` are those of its rows."""
         kept = np.arange(0, len(train), -(-len(train) // MOST_ROWS))
         judge = _Judge(train.at(train.rows[kept]), spans.at(kept), self.folds)
-        return replace(train, columns=tuple(sorted(self._choose(judge, [*range(judge.width)]))))
+        return train.keeping(sorted(self._choose(judge, [*range(judge.width)])))
 
     @abstractmethod
     def _choose(self, judge: "_Judge", columns: list[int]) -> list[int]: ...

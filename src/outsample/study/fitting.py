@@ -69,7 +69,7 @@ def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
     else:
         fitted_rows, tail = _hold_out(problem, rows)
         _refuse_unlearnable(problem.samples.at(fitted_rows), number)
-    train = problem.samples.at(fitted_rows)
+    train = problem.samples.at(fitted_rows).without_unlisted()
     if plan.weights:
         weights = np.ones(problem.bars.height)
         weights[rows] = weigh_rows(plan.weights, problem.labels, rows)

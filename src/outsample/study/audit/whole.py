@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from outsample.core.bars import symbol_edges
 from outsample.data import Market
 from outsample.features import Columns, Feature, Indicator, Python, unwrapped
 from outsample.models import Given
@@ -84,7 +85,10 @@ def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> 
         before = _known_by(whole, cut)
         for how, bars in other_futures(market.bars, cut):
             after = _known_by(run_chain(plan, replace(market, bars=bars), dates=dates), cut)
-            for step, table in before.items():
+            # Equity is shared among the whole basket, so a cut that loses a symbol resizes every
+            # position. The rule and the backtest are then held only to the replaced future.
+            resized = len(symbol_edges(bars)) != len(symbol_edges(market.bars))
+            for step, table in [*before.items()][: -2 if resized else None]:
                 if leak := first_change(step, table, after[step], how):
                     return [leak]
     return []
