@@ -45,7 +45,7 @@ def read(browser):
         page.goto(path.as_uri())
         for figure in page.locator("figure").all():
             figure.scroll_into_view_if_needed()
-            figure.locator(".trace path").first.wait_for(state="attached")
+            figure.locator(".trace path, .hm image").first.wait_for(state="attached")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert not re.search(r"\b(None|nan|NaN)\b", page.inner_text("main"))
         return page
@@ -87,7 +87,7 @@ def drawn(page, title):
 @pytest.mark.parametrize("width", [LAPTOP, PHONE])
 def test_every_chart_is_drawn_and_the_verdict_comes_first(read, run, width):
     page = read(run, width)
-    assert page.locator(".js-plotly-plot").count() == 8
+    assert page.locator(".js-plotly-plot").count() == page.locator("figure").count() >= 10
     page.evaluate("scrollTo(0, 0)")
     expect(page.locator(".headline")).to_be_in_viewport(ratio=1)
     expect(section(page, "Equity").locator(".plot")).to_be_in_viewport()
@@ -125,12 +125,16 @@ def test_markup_in_a_users_words_stays_text(read, run):
     tables = {
         "bars": run.table("bars").filter(symbol=symbol).with_columns(symbol=words),
         "importance": run.table("importance").with_columns(feature=words),
+        "symbols": run.table("symbols").with_columns(symbol=words),
+        "correlations": run.table("correlations").head(1).with_columns(symbol=words),
     }
     trades = run.trades.filter(symbol=symbol).with_columns(symbol=words)
     page = read(altered(run, tables, summary=summary, trades=trades, study_text=MARKUP), PHONE)
     assert page.locator("b").count() == 0
     for place in ("title", "h1", "header p", ".headline li", "option", "pre"):
         assert MARKUP in page.locator(place).first.text_content()
+    assert section(page, "By symbol").locator("td").first.inner_text() == MARKUP
+    assert section(page, "Correlation between symbols").locator(".ytick").text_content() == MARKUP
     assert section(page, "Data").locator(".remark").inner_text() == MARKUP
     assert section(page, "What the model relied on").locator(".ytick").text_content() == MARKUP
 

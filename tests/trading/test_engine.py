@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 from outsample.core.bars import DAY, PRICES, ticks
 from outsample.trading import Backtest, Orders
+from outsample.trading.tape import Tape
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -161,6 +162,22 @@ def test_many_symbols_match_the_slow_twin(ragged_market, seed, whole, cap):
     assert_allclose(outcome.equity["equity"], curve, rtol=1e-10)
     ours = outcome.trades.select("symbol", "exit_reason", "units", "entry_price", "exit_price")
     assert ours.rows() == [pytest.approx(row) for row in exits]
+
+
+@pytest.mark.parametrize("day", [10, 60, 135])
+def test_a_tape_from_a_later_day_trades_like_those_bars_alone(ragged_market, day):
+    bars, orders = ragged_market(1)
+    kept = ticks(bars["end"]) >= day * DAY
+    orders, backtest = Orders(orders.position[kept], orders.entry[kept]), Backtest(stop_loss=0.03)
+    beta = np.linspace(0, 2, kept.sum())
+    one, other = (
+        backtest.run(each, backtest.hedged(each, orders, beta))
+        for each in (Tape.of(bars).since(day * DAY), bars.filter(kept))
+    )
+    assert one.statistics == other.statistics
+    assert one.trades.equals(other.trades)
+    assert one.holding.equals(other.holding)
+    assert_allclose([one.exposure, one.traded], [other.exposure, other.traded])
 
 
 @given(

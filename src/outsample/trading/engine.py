@@ -55,6 +55,10 @@ def simulate(
     equity, exposure, traded = results[0], results[1], results[2]
     trades = np.empty(rows, dtype=TRADE)  # Each order, at most one a bar, leads to one trade.
     holdings = np.zeros(len(weights), dtype=HOLDING)
+    for index in range(len(holdings)):
+        held = holdings[index]
+        held.first_row, held.skipped = firsts[index], firsts[index] - edges[index]
+        held.last_row = held.skipped + edges[index + 1] - 1
     accounts = np.zeros(1, dtype=ACCOUNT)
     account = accounts[0]
     account.balance = terms.cash
@@ -67,12 +71,11 @@ def simulate(
 
         ordered = False
         for place in range(start, stop):
-            row = int(sequence[place])
-            index = symbol[row]
-            held = holdings[index]
+            row = sequence[place]
+            held = holdings[symbol[row]]
             held.mark = held.quote = min(max(opens[row], lows[row]), highs[row])
-            if row > firsts[index]:
-                order = row - firsts[index] + edges[index] - 1
+            if row > held.first_row:
+                order = row - held.skipped - np.uint64(1)
                 if entry[order] and held.units == 0:
                     held.asked = 0.0
                 if position[order] != held.asked:
@@ -84,10 +87,10 @@ def simulate(
 
         scale = _affordable(account, holdings, weights, terms) if ordered else 1.0
         for place in range(start, start if account.ruined else stop):
-            row = int(sequence[place])
+            row = sequence[place]
             index = symbol[row]
             held = holdings[index]
-            units_before, result = held.units, row - firsts[index] + edges[index]
+            units_before, result = held.units, row - held.skipped
             if held.ordered:
                 held.ordered = False
                 _rebalance(account, held, trades, terms, row, weights[index] * scale)
@@ -108,7 +111,7 @@ def simulate(
 
             held.mark = closes[row]
             held.quote = min(max(closes[row], lows[row]), highs[row])
-            if result == edges[index + 1] - 1 and held.units != 0:
+            if row == held.last_row and held.units != 0:
                 _close(account, held, trades, terms, row, END)
 
         closing_equity = _equity(account, holdings)

@@ -40,7 +40,7 @@ def hedge(
             betas[index] = beta[row] if np.isfinite(beta[row]) else 1.0
             stop += 1
         if changed:
-            book = _book(wanted, betas, basket, last_seen >= step - PATIENCE, max_gross)
+            book[:] = _book(wanted, betas, basket, last_seen >= step - PATIENCE, max_gross)
         for place in range(start, stop):
             index = symbol[sequence[place]]
             hedged[sequence[place] - skipped[index]] = book[index]

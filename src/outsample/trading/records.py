@@ -5,8 +5,12 @@ import numpy as np
 EXIT_REASONS = ("signal", "stop", "target", "end", "ruin")
 SIGNAL, STOP, TARGET, END, RUIN = range(len(EXIT_REASONS))
 
+# Rows are unsigned, which spares each look-up a check for counting from the end.
 HOLDING = np.dtype(
     [
+        ("first_row", "u8"),
+        ("last_row", "u8"),
+        ("skipped", "u8"),  # A row less this is its place in the orders and results.
         ("asked", "f8"),  # The position last acted on. It outlives a stop, which keeps us flat.
         ("units", "f8"),  # Negative when short.
         ("entry_row", "i8"),

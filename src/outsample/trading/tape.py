@@ -58,7 +58,7 @@ def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
 def distinct(times: Ints) -> Ints:
     """The different times, in order. Each symbol's are sorted, which a stable sort makes use of."""
     ordered = np.sort(times, kind="stable")
-    return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+    return np.asarray(ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])])
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Tape:
     @cached_property
     def symbol(self) -> Ints:
         """Each row's index into `symbols`."""
-        return np.repeat(np.arange(len(self.symbols), dtype=np.int32), np.diff([0, *self.stops]))
+        return np.repeat(np.arange(len(self.symbols), dtype=np.uint32), np.diff([0, *self.stops]))
 
     @cached_property
     def sequence(self) -> Ints:

@@ -158,16 +158,10 @@ def _boxes(table: pl.DataFrame, title: str) -> Section:
 
 
 def _by_fold(table: pl.DataFrame) -> pl.DataFrame:
-    """The mean over each fold's models. A feature that a model left out counts as 0 there."""
-    models = pl.col("symbol").n_unique() if "symbol" in table.columns else pl.lit(1)
-    folds = table.group_by("fold").agg(models=models)
-    sums = table.group_by("fold", "feature").agg(pl.col("importance").sum())
-    return (
-        folds.join(table.select("feature").unique(), how="cross")
-        .join(sums, on=["fold", "feature"], how="left")
-        .select("fold", "feature", pl.col("importance").fill_null(0) / pl.col("models"))
-        .sort("fold", "feature")
-    )
+    """A feature that a fold left out counts as 0 there."""
+    grid = table.select("fold").unique().join(table.select("feature").unique(), how="cross")
+    filled = grid.join(table, on=["fold", "feature"], how="left")
+    return filled.with_columns(pl.col("importance").fill_null(0)).sort("fold", "feature")
 
 
 def _ranked(table: pl.DataFrame) -> pl.DataFrame:

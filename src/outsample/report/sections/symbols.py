@@ -77,7 +77,8 @@ def gaps(run: Run) -> Section | None:
         "colorbar": KEY | plots.PERCENT,
         "hovertemplate": "%{y}<br>From %{x}<br>%{z:.1%} missing<extra></extra>",
     }
-    chart = plots.chart([heat], _height(worst.height), xaxis=plots.DATES, yaxis=_names(cells))
+    dates = plots.DATES | {"nticks": 4}
+    chart = plots.chart([heat], _height(worst.height), xaxis=dates, yaxis=_names(cells))
     shown = f"The {worst.height} of {lacking.height:,} symbols that lack the most."
     return Section(title, guide, [chart, Text([shown] * (worst.height < lacking.height))], False)
 

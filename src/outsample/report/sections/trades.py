@@ -34,7 +34,7 @@ def candles(run: Run) -> Section | None:
                 f"A view marks at most {MOST_TRADES} trades: the largest gains and losses."
             )
     if len(traded) > len(shown):
-        remarks.append(f"Shown for {len(shown)} of the {len(traded):,} traded symbols.")
+        remarks.append(f"Shown are {len(shown)} of the most traded of {len(traded):,} symbols.")
     guide = "Triangles mark entries and dots mark exits, each at the price it was filled."
     return Section("Trades", guide, [Chart(views, 380), Text(list(dict.fromkeys(remarks)))])
 
