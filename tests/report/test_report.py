@@ -134,7 +134,7 @@ def test_markup_in_a_users_words_stays_text(read, run):
     for place in ("title", "h1", "header p", ".headline li", "option", "pre"):
         assert MARKUP in page.locator(place).first.text_content()
     assert section(page, "By symbol").locator("td").first.inner_text() == MARKUP
-    assert section(page, "Correlation between symbols").locator(".ytick").text_content() == MARKUP
+    assert section(page, "Correlation between symbols").locator("g.ytick").text_content() == MARKUP
     assert section(page, "Data").locator(".remark").inner_text() == MARKUP
     assert section(page, "What the model relied on").locator(".ytick").text_content() == MARKUP
 
