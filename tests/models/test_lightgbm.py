@@ -128,3 +128,17 @@ def test_cores_and_batches_change_nothing(monkeypatch):
     monkeypatch.setattr("outsample.models.lightgbm.BATCH", 100)
     again = PerSymbol.fit(LightGBM(), train, validation.rows, SYMBOLS).forecast(test)
     np.testing.assert_array_equal(again, expected)
+
+
+@pytest.mark.parametrize("params", [{}, {"linear_tree": True}, {"zero_as_missing": True}])
+def test_binning_in_batches_gives_the_same_forecasts(monkeypatch, params):
+    train, validation, test = parts(shared_samples(weighted=True))
+    model = LightGBM(params=params)
+
+    def forecasts():
+        each = PerSymbol.fit(model, train, validation.rows, SYMBOLS)
+        return [each.forecast(test), model.fit(train, validation).forecast(test)]
+
+    expected = forecasts()
+    monkeypatch.setattr("outsample.models.binning.MOST_GATHERED", 100)
+    np.testing.assert_allclose(forecasts(), expected)

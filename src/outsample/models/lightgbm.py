@@ -25,7 +25,7 @@ from outsample.core.arrays import Floats
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.models.base import Fitted, Learner, Task, importance_table
-from outsample.models.binning import SharedBins, all_shared, binned
+from outsample.models.binning import SharedBins, all_shared, binned, release_freed
 from outsample.models.lightgbm_params import canonical
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 # In cells of features:
 THREADS_PAY = 1_000_000
 BATCH = 10_000_000  # forecast at once
-SIDE_BY_SIDE = 750_000_000  # in all the fits that run at once, at one or two bytes each
+SIDE_BY_SIDE = 400_000_000  # in all the fits that run at once, at one or two bytes each
 
 HUBER = 1.345  # deviations, at which Huber's loss is 95% efficient for normal errors
 PASSED = {"learning_rate", "num_leaves", "min_data_in_leaf", "bagging_fraction", "lambda_l2"}
@@ -119,7 +119,10 @@ class LightGBM(Learner):
         with _explained(), ThreadPoolExecutor(workers) as pool:
             binning = self._params(largest, seed, _threads(largest))
             shared = SharedBins(tasks, binning) if all_shared(largest) else None
-            return list(pool.map(fit, tasks))
+            models = list(pool.map(fit, tasks))
+        shared = None
+        release_freed()
+        return models
 
     def _params(self, train: Samples, seed: int, threads: int) -> dict[str, Any]:
         return {

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic_core import to_json
 
@@ -99,7 +100,8 @@ def _fits(chain: Chain, progress: Progress) -> dict[str, Fit]:
     if plan.tune:
         fits["final"] = Tuner(problem, progress).fit_final()
     elif isinstance(plan.model, Learner):
-        fits["final"] = fit_model(problem, problem.labelled(problem.samples.rows), FINAL)
+        rows = problem.labelled(problem.samples.rows).astype(np.int32)
+        fits["final"] = fit_model(problem, rows, FINAL)
     return fits
 
 
