@@ -117,6 +117,17 @@ NULLS: dict[str, Case] = {
     "Ten correlated symbols": partial(
         one_study, steps={"model": "linear"}, symbols=10, correlation=0.6, drift=0.1
     ),
+    "The same, residuals ranked and hedged": partial(
+        one_study,
+        steps={
+            "model": "linear",
+            "label": {"kind": "residual_return", "horizon": 5, "window": 100},
+            "rule": {"kind": "rank", "top": 2, "bottom": 2},
+        },
+        symbols=10,
+        correlation=0.6,
+        drift=0.1,
+    ),
     "The best of 50 studies": search,
 }
 PLANTED: dict[str, Case] = {

@@ -98,7 +98,7 @@ def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:
         TRAINS_ON_FUTURE: plan.split.trains_on_future and not isinstance(plan.model, Given),
         BOUNCE: is_bounce(chain.bars, chain.outcome.traded, on_time, late),
         BRACKETS: _needs_bracket_prices(chain, search),
-        TOO_GOOD: bool(plan.supplied_columns(chain.bars.columns)) and _too_good(chain, search[0]),
         SMOOTHED: is_smoothed(chain.bars),
+        TOO_GOOD: bool(plan.supplied_columns(chain.bars.columns)) and _too_good(chain, search[0]),
     }
     return tuple(doubt for doubt, applies in doubts.items() if applies)

@@ -81,6 +81,11 @@ class Plan(Step):
             return {"kind": default.kind, **step}
         return step
 
+    @field_validator("select", mode="before")
+    @classmethod
+    def _from_bare_kind(cls, step: Any) -> Any:
+        return {"kind": step} if isinstance(step, str) else step
+
     @field_validator("weights", mode="before")
     @classmethod
     def _list_of_kinds(cls, weights: Any) -> Any:
