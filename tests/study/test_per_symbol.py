@@ -84,7 +84,7 @@ def test_any_symbol_is_saved_in_a_folder_of_its_own():
 
 def test_shared_features_do_not_look_ahead():
     features = [{"kind": "cross_asset", "lags": [2, 5]}]
-    assert study(MODELS[1], features=features).audit(simulated(400, symbols=3, gaps=0.03)) == []
+    assert study(MODELS[1], features=features).audit(with_late_listing()) == []
 
 
 @pytest.mark.parametrize(
