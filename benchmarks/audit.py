@@ -41,7 +41,7 @@ def run(quick: bool) -> list[Timing]:
                 return study.run(out=next(places))
 
             audited = job()
-            with patch("outsample.study.runner.audit_supplied", return_value=[]):
+            with patch("outsample.study.learning.audit_supplied", return_value=[]):
                 assert job().verdict == audited.verdict
                 bare = best_time(job)
             timings.append(Timing(f"audit, {name}", "no audit", best_time(job), bare))

@@ -47,7 +47,7 @@ class Chain:
     def paths(self) -> list["Chain"]:
         """This chain, and then one for each further path. They are never pooled."""
         count = max(int(fold.paths.max()) for fold in self.every_fold)
-        return [self, *(_trade(self.problem, self.every_fold, n) for n in range(2, count + 1))]
+        return [self, *(trade(self.problem, self.every_fold, n) for n in range(2, count + 1))]
 
     @cached_property
     def daily(self) -> pl.DataFrame:
@@ -110,11 +110,14 @@ def _forecasts_of(fold: Tested) -> pl.DataFrame:
     )
 
 
-def run_chain(
-    plan: Plan, market: Market, progress: Progress | None = None, dates: Ints | None = None
-) -> Chain:
+def run_chain(plan: Plan, market: Market, dates: Ints | None = None) -> Chain:
     """Features, labels, folds, forecasts, orders and the backtest. `dates` fixes the folds."""
-    progress = progress or Progress()
+    return trade(*fit_folds(plan, market, Progress(), dates))
+
+
+def fit_folds(
+    plan: Plan, market: Market, progress: Progress, dates: Ints | None = None
+) -> tuple[Problem, list[Tested]]:
     if isinstance(plan.rule, Rank) and len(symbol_edges(market.bars)) == 2:
         raise InputError(
             "rule: 'rank' compares symbols, but the data has only one. "
@@ -123,14 +126,12 @@ def run_chain(
     with progress.stage("features"):
         problem = pose(plan, market)
     if isinstance(plan.model, Given):
-        folds = [take_given(plan.model, problem)]
-    else:
-        folds = forecast_folds(problem, fold_dates(problem) if dates is None else dates, progress)
-    with progress.stage("backtest"):
-        return _trade(problem, folds, path=1)
+        return problem, [take_given(plan.model, problem)]
+    dates = fold_dates(problem) if dates is None else dates
+    return problem, forecast_folds(problem, dates, progress)
 
 
-def _trade(problem: Problem, every_fold: list[Tested], path: int) -> Chain:
+def trade(problem: Problem, every_fold: list[Tested], path: int = 1) -> Chain:
     plan, point = problem.plan, np.full(problem.bars.height, np.nan)
     folds = [fold.where(fold.paths == path) for fold in every_fold if path in fold.paths]
     for fold in folds:

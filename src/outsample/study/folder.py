@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 import polars as pl
+from pydantic_core import to_json
 
 from outsample.core.errors import InputError
 from outsample.data import write_csv
@@ -48,11 +49,13 @@ def write_results(folder: Path, chain: Chain, tables: dict[str, pl.DataFrame]) -
         table.write_parquet(folder / "tables" / f"{name}.parquet", compression="lz4")
 
 
-def write_models(folder: Path, models: dict[str, Fitted]) -> None:
+def write_models(folder: Path, models: dict[str, Fitted], tuned: dict[str, Any]) -> None:
     (folder / "models").mkdir()
     for name, model in models.items():
         (folder / "models" / name).mkdir()
         model.save(folder / "models" / name)
+        if name in tuned:
+            (folder / "models" / name / "tuned.json").write_bytes(to_json(tuned[name], indent=2))
 
 
 def publish(folder: Path, summary: dict[str, Any], out: Path | None) -> Path:

@@ -26,7 +26,7 @@ PACKAGES = ("outsample", "polars", "numpy", "numba", "ta-lib", "lightgbm", "scik
 
 
 def summarise(
-    chain: Chain, market: Market, verdict: Verdict, search: Sequence[Trial]
+    chain: Chain, data: dict[str, Any], verdict: Verdict, search: Sequence[Trial]
 ) -> dict[str, Any]:
     backtest, panel, scored = chain.plan.backtest, chain.panel, chain.scored()
     profits = chain.outcome.by_symbol.select("symbol", "pnl")
@@ -35,7 +35,7 @@ def summarise(
         "name": chain.plan.name,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
-        "data": _describe_data(market),
+        "data": data,
         "verdict": asdict(verdict),
         "trial": search[0].id,
         "trials": len(search),
@@ -59,7 +59,7 @@ def fingerprint(bars: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _describe_data(market: Market) -> dict[str, Any]:
+def describe_data(market: Market) -> dict[str, Any]:
     bars = market.bars
     start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
     return {

@@ -13,7 +13,6 @@ from outsample.evidence.scores import correlation
 from outsample.labels import Label
 from outsample.study.chain import Chain
 from outsample.study.classifying import class_tables
-from outsample.study.explaining import model_tables
 from outsample.study.folds import Tested
 from outsample.study.scored import Scored
 from outsample.study.symbols import symbol_tables
@@ -39,7 +38,6 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         "paths": _paths(chain),
         **symbol_tables(chain),
         **class_tables(chain),
-        **model_tables(chain.every_fold),
     }
     if chain.folds[0].fit.model is not None:
         tables["folds"] = pl.DataFrame([_fold_result(chain, fold) for fold in chain.folds])

@@ -1,0 +1,97 @@
+"""The half of a run that needs the features. It lets go of them before the trading starts."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outsample.core.bars import BASKET_WEIGHT, COLUMNS
+from outsample.core.samples import Samples
+from outsample.data import Market
+from outsample.models import Fitted, Learner
+from outsample.study.audit import Leak, audit_supplied
+from outsample.study.chain import fit_folds
+from outsample.study.explaining import model_tables
+from outsample.study.fitting import FINAL, Fit, fit_model
+from outsample.study.folds import Tested, unforecast_notes
+from outsample.study.problem import Problem
+from outsample.study.progress import Progress
+from outsample.study.schema import Plan
+from outsample.study.summary import describe_data
+from outsample.study.tuner import Tuner
+from outsample.study.variants import distinct_features, variants
+
+log = logging.getLogger("outsample")
+
+
+@dataclass(frozen=True)
+class Learned:
+    problem: Problem
+    folds: list[Tested]
+    models: dict[str, Fitted]
+    """Each fold's, and `final`, fitted on all the data."""
+    tuned: dict[str, dict[str, Any]]
+    """The settings that tuning chose for each of `models`."""
+    tables: dict[str, pl.DataFrame]
+    leaks: list[Leak]
+    data: dict[str, Any]
+    """The summary's account of the data."""
+
+
+def learn_study(plan: Plan, market: Market, progress: Progress) -> Learned:
+    problem, folds = fit_folds(plan, market, progress)
+    notes = unforecast_notes(folds)
+    for note in notes:
+        log.info("%s", note)
+    with progress.stage("audit"):
+        leaks = audit_supplied(_with_every_feature(plan, folds), market)
+    with progress.stage("final fit"):
+        fits = {f"fold-{fold.number}": fold.fit for fold in folds} | _final(problem, progress)
+    with progress.stage("importance"):
+        tables = model_tables(folds)
+    if plan.tune:
+        final = fits["final"].tables["tuning"].select(pl.lit(FINAL).alias("fold"), pl.all())
+        tables["tuning"] = pl.concat([tables["tuning"], final])
+    return Learned(
+        _lightened(problem),
+        [replace(fold, fit=_lightened_fit(fold.fit)) for fold in folds],
+        {name: fit.model for name, fit in fits.items() if fit.model is not None},
+        {name: fit.settings for name, fit in fits.items() if fit.settings},
+        {name: table for name, table in tables.items() if table.height},
+        leaks,
+        describe_data(replace(market, notes=market.notes + notes)),
+    )
+
+
+def _with_every_feature(plan: Plan, folds: list[Tested]) -> Plan:
+    """The study with each feature that tuning could switch to, or did by combining options."""
+    plans = [plan, *variants(plan), *(fold.fit.problem.plan for fold in folds)]
+    return plan.model_copy(update={"features": distinct_features(plans), "tune": None})
+
+
+def _final(problem: Problem, progress: Progress) -> dict[str, Fit]:
+    if problem.plan.tune:
+        return {"final": Tuner(problem, progress).fit_final()}
+    if isinstance(problem.plan.model, Learner):
+        rows = problem.labelled(problem.samples.rows).astype(np.int32)
+        return {"final": fit_model(problem, rows, FINAL)}
+    return {}
+
+
+def _lightened_fit(fit: Fit) -> Fit:
+    return replace(fit, problem=_lightened(fit.problem), inputs=_featureless(fit.inputs))
+
+
+def _lightened(problem: Problem) -> Problem:
+    """Supplied columns stay, since the verdict names them."""
+    bars = problem.bars
+    supplied = problem.plan.supplied_columns(bars.columns)
+    needed = {name.lower() for name in (*COLUMNS, BASKET_WEIGHT, *supplied)}
+    market = replace(problem.market, bars=bars[[n for n in bars.columns if n.lower() in needed]])
+    return replace(problem, market=market, samples=_featureless(problem.samples))
+
+
+def _featureless(samples: Samples) -> Samples:
+    return replace(samples, all_features=np.empty((0, 0)), shared=None, clock=None)
