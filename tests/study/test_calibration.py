@@ -67,3 +67,11 @@ def test_a_split_that_trains_on_the_future_cannot_give_an_edge():
     steps = {"features": [{"kind": "columns", "names": ["signal"]}], "model": "linear"}
     verdict = Study(**steps, split="purged_kfold").run(simulated(1500, edge=4)).verdict
     assert (verdict.result, "walk_forward" in verdict.reasons[0]) == ("inconclusive", True)
+
+
+def test_following_a_leader_at_forward_filled_prices_is_inconclusive():
+    close = pl.col("close")
+    true = simulated(1500).select("time", close)
+    stale = pl.when(pl.int_range(1500) % 5 == 0).then(close).forward_fill()
+    verdict = verdict_of(true.with_columns(close=stale, mine=(close - stale).sign()))
+    assert (verdict.result, "filled forward" in verdict.reasons[0]) == ("inconclusive", True)

@@ -66,3 +66,23 @@ def test_a_study_runs_on_tick_bars_and_on_a_series(market_data):
     assert Study(data=ticks, model="linear").run().verdict.result == "inconclusive"
     series = Study(data=market_data / "fred/DEXUSNZ.csv", label={"horizon": 1}, model="linear")
     assert series.run().forecasts["label"].std() > 0.001
+
+
+def test_a_symbol_with_no_usable_row_and_a_missing_hedge_are_noted():
+    silent = pl.when(pl.col("symbol") != "SIM2").then("volume").otherwise(0.0)
+    study = Study(features=[{"kind": "volume_change"}], label="residual_return", model="linear")
+    run = study.run(simulated(400, symbols=3).with_columns(volume=silent))
+    *_, unused, unhedged = run.summary["data"]["notes"]
+    assert unused.endswith("never gets a value for them: SIM2.")
+    assert unhedged.startswith("100% of the tested rows have no beta")
+
+
+def test_a_pair_with_a_late_listing_can_be_audited():
+    late = (pl.col("symbol") == "SIM2") & (pl.int_range(1200) < 900)
+    study = Study(label={"kind": "residual_return", "window": 50}, model="linear")
+    assert study.audit(simulated(600, symbols=2).filter(~late)) == []
+
+
+def test_forecasts_that_differ_only_by_rounding_are_not_ranked():
+    study = Study(features=[{"kind": "cross_asset", "lags": [2, 9]}], model="linear", rule="rank")
+    assert study.run(simulated(503, symbols=5)).trades.is_empty()

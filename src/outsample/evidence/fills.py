@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Floats
+from outsample.core.arrays import Flags, Floats
 from outsample.core.bars import OPENING_FILL, change, each_symbol
 
 TOO_SMOOTH = 0.4  # Real markets stay under half of this.
@@ -26,6 +26,14 @@ def is_smoothed(bars: pl.DataFrame) -> bool:
     return bool(
         each.select((pl.col("repeats") > TOO_SMOOTH + 2 / pl.col("rows").sqrt()).any()).item()
     )
+
+
+def stale_bars(bars: pl.DataFrame) -> Flags:
+    """The bars that only repeat the last close. Without volume, nothing shows that they traded."""
+    close = pl.col("close")
+    repeats = (pl.col("high") == pl.col("low")) & (close == close.shift())
+    stale = repeats & (pl.col("volume") == 0) & (pl.col("symbol") == pl.col("symbol").shift())
+    return bars.select(stale.fill_null(False)).to_series().to_numpy()
 
 
 def gain_from_brackets(

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from outsample.core.bars import floats
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
-from outsample.evidence.fills import gain_from_brackets, is_smoothed
+from outsample.evidence.fills import gain_from_brackets, is_smoothed, stale_bars
 from outsample.evidence.significance import p_values
 from outsample.evidence.verdict import LEVEL, Findings, Verdict, judge
 from outsample.models import Given
@@ -33,6 +34,10 @@ BRACKETS = (
 SMOOTHED = (
     "The test passes, but each move of these prices largely repeats the last, which no traded "
     "price does. They look like Heikin-Ashi, averaged or interpolated ones. Use traded prices."
+)
+STALE = (
+    "The test passes only if orders fill on bars that repeat the last close with no volume, where "
+    "probably nothing traded. Remove the rows that were filled forward, or give their volume."
 )
 TOO_GOOD = (
     "The test passes, but nearly every bet wins, at a Sharpe ratio that no market allows, and the "
@@ -81,6 +86,16 @@ def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
     return bool(gain.sum() > 0) and max(_p_values([without, *search[1:]])) > LEVEL
 
 
+def _needs_stale_prices(chain: Chain, search: Sequence[Trial]) -> bool:
+    if not (stale := stale_bars(chain.bars)).any():
+        return False
+    tape = chain.outcome.tape
+    outcome = chain.plan.backtest.run(tape, chain.orders.waiting(stale, tape.edges[:-1]))
+    daily = chain.daily_of(outcome)
+    waited = replace(search[0], net=floats(daily["net"]), timing=floats(daily["timing"]))
+    return max(_p_values([waited, *search[1:]])) > LEVEL
+
+
 def _too_good(chain: Chain, trial: Trial) -> bool:
     """A high ratio is believable only from many small bets."""
     sharpe, years = annual_sharpe(trial) or 0, len(trial.days) / days_per_year(trial.days)
@@ -99,6 +114,7 @@ def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:
         BOUNCE: is_bounce(chain.bars, chain.outcome.traded, on_time, late),
         BRACKETS: _needs_bracket_prices(chain, search),
         SMOOTHED: is_smoothed(chain.bars),
+        STALE: _needs_stale_prices(chain, search),
         TOO_GOOD: bool(plan.supplied_columns(chain.bars.columns)) and _too_good(chain, search[0]),
     }
     return tuple(doubt for doubt, applies in doubts.items() if applies)

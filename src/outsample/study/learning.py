@@ -1,21 +1,22 @@
 """The half of a run that needs the features. It lets go of them before the trading starts."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import BASKET_WEIGHT, COLUMNS
+from outsample.core.bars import BASKET_WEIGHT, COLUMNS, symbol_edges
 from outsample.core.samples import Samples
 from outsample.data import Market
-from outsample.models import Fitted, Learner
+from outsample.models import Fitted, Given, Learner
 from outsample.study.audit import Leak, audit_supplied
 from outsample.study.chain import fit_folds
 from outsample.study.explaining import model_tables
 from outsample.study.fitting import FINAL, Fit, fit_model
-from outsample.study.folds import Tested, unforecast_notes
+from outsample.study.folds import MOST_NAMED, Tested, unforecast_notes
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan
@@ -24,6 +25,8 @@ from outsample.study.tuner import Tuner
 from outsample.study.variants import distinct_features, variants
 
 log = logging.getLogger("outsample")
+
+MOST_UNHEDGED = 0.05  # of the tested rows, before a note says so
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Learned:
 
 def learn_study(plan: Plan, market: Market, progress: Progress) -> Learned:
     problem, folds = fit_folds(plan, market, progress)
-    notes = unforecast_notes(folds)
+    notes = (*_notes_on_rows(problem, folds), *unforecast_notes(folds))
     for note in notes:
         log.info("%s", note)
     with progress.stage("audit"):
@@ -63,6 +66,27 @@ def learn_study(plan: Plan, market: Market, progress: Progress) -> Learned:
         leaks,
         describe_data(replace(market, notes=market.notes + notes)),
     )
+
+
+def _notes_on_rows(problem: Problem, folds: list[Tested]) -> Iterator[str]:
+    """What would otherwise pass in silence: symbols with no usable row, and missing hedges."""
+    edges = symbol_edges(problem.bars)
+    unused = np.diff(np.searchsorted(problem.samples.rows, edges)) == 0
+    if unused.any() and not isinstance(problem.plan.model, Given):
+        names = problem.bars["symbol"].gather(edges[:-1][unused])
+        yield (
+            f"{len(names):,} symbol(s) are neither forecast nor traded, since some feature never "
+            f"gets a value for them: {', '.join(names[:MOST_NAMED])}."
+        )
+    if problem.plan.label.hedged:
+        no_beta = (problem.labels["beta"].fill_null(0) == 0).to_numpy()
+        share = np.mean(np.concatenate([no_beta[fold.rows] for fold in folds]))
+        if share > MOST_UNHEDGED:
+            yield (
+                f"{share:.0%} of the tested rows have no beta, so there the label is the plain "
+                "return and nothing is hedged. A beta needs label.window periods without a gap: "
+                "shorten it."
+            )
 
 
 def _with_every_feature(plan: Plan, folds: list[Tested]) -> Plan:

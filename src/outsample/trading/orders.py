@@ -31,6 +31,15 @@ class Orders:
         position = np.where(rows, other.position, self.position)
         return replace(self, position=position, entry=np.where(rows, other.entry, self.entry))
 
+    def waiting(self, shut: Flags, firsts: Ints) -> Self:
+        """Each order waits for a bar that is not `shut`. `firsts` are the symbols' first rows."""
+        passes = ~np.roll(shut, -1)
+        position = self.position.copy()
+        position[firsts] *= passes[firsts]
+        passes[firsts] = True
+        latest = np.maximum.accumulate(np.where(passes, np.arange(len(passes)), 0))
+        return replace(self, position=position[latest], entry=self.entry & passes)
+
     def late(self, firsts: Ints) -> Self:
         """Each order given one bar later. `firsts` are the symbols' first rows."""
         position, entry = np.roll(self.position, 1), np.roll(self.entry, 1)

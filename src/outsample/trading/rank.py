@@ -59,7 +59,8 @@ class Rank(BaseRule):
 
     def _shares(self, moment: Ints, point: Floats) -> Floats:
         """Symbols that tie for a place split it, so neither name nor order can matter."""
-        ranks = pl.DataFrame({"moment": moment, "point": point}).select(
+        rounded = pl.Series(point).round_sig_figs(10)  # Rounding in a model breaks no tie.
+        ranks = pl.DataFrame({"moment": moment, "point": rounded}).select(
             lowest=pl.col("point").rank("min").over("moment"),
             highest=pl.col("point").rank("max").over("moment"),
             count=pl.len().over("moment"),

@@ -78,17 +78,19 @@ def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> 
     whole = run_chain(plan, market)
     dates = None if isinstance(plan.model, Given) else fold_dates(whole.problem)
     tested = whole.bars["end"].unique().sort()
+    all_listed = market.bars["end"].gather(symbol_edges(market.bars)[:-1]).sort()[-1]
     for share in progress.each("chain", CUTS):
         cut: datetime = tested[int(share * len(tested))]
-        if leak := _audit_bars(plan, market, frame, cut):
+        # A basket may make no sense without the symbols that list after the cut.
+        whole_basket = cut >= all_listed
+        if whole_basket and (leak := _audit_bars(plan, market, frame, cut)):
             return [leak]
         before = _known_by(whole, cut)
         for how, bars in other_futures(market.bars, cut):
+            if not whole_basket and bars.height < market.bars.height:
+                continue  # It is then held only to the replaced future.
             after = _known_by(run_chain(plan, replace(market, bars=bars), dates=dates), cut)
-            # Equity is shared among the whole basket, so a cut that loses a symbol resizes every
-            # position. The rule and the backtest are then held only to the replaced future.
-            resized = len(symbol_edges(bars)) != len(symbol_edges(market.bars))
-            for step, table in [*before.items()][: -2 if resized else None]:
+            for step, table in before.items():
                 if leak := first_change(step, table, after[step], how):
                     return [leak]
     return []
