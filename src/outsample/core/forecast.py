@@ -1,6 +1,7 @@
 """The one forecast type: every model gives it, and every rule and score takes it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from outsample.core.arrays import Floats
@@ -17,6 +18,10 @@ class Forecast:
     kind: ForecastKind
     point: Floats
     horizon: int = 1
+    quantiles: Mapping[float, Floats] = field(default_factory=dict)
+    """By level, where the model gives them."""
+    of_price: bool = False
+    """Whether values are changes from the deciding close that stand for a price."""
 
     @property
     def neutral(self) -> float:

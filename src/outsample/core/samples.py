@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from outsample.core.arrays import Floats, Ints
+from outsample.core.prices import PricePath
 
 BLOCK = 4096  # rows joined at a time, so that no second copy of them all is made
 
@@ -29,6 +30,9 @@ class Samples:
     """Features that all symbols have in common, held once: a row for each moment."""
     clock: Ints | None = None
     """Each bar's row of `shared`."""
+    firsts: Ints | None = None
+    """Each symbol's first bar, where there are several. No window reaches back past one."""
+    prices: PricePath | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,6 +59,30 @@ class Samples:
                 return self
         unlisted = {self.all_names[self.all_features.shape[1] + column] for column in empty}
         return self.keeping(n for n, name in enumerate(self.names) if name not in unlisted)
+
+    def starts(self) -> Ints:
+        """For each row, the first bar of its symbol."""
+        if self.firsts is None:
+            return np.zeros_like(self.rows)
+        return self.firsts[np.searchsorted(self.firsts, self.rows, side="right") - 1]
+
+    def with_history(self, window: int) -> Self:
+        """The same rows in new arrays, which hold only the `window` bars up to each."""
+        covering = np.zeros(len(self.all_labels) + 1, np.int32)
+        np.add.at(covering, np.maximum(self.rows - window + 1, self.starts()), 1)
+        np.subtract.at(covering, self.rows + 1, 1)
+        kept = self.at(np.flatnonzero(covering.cumsum(dtype=np.int32)))
+        unbroken = (np.diff(kept.rows, prepend=-2) == 1) & (kept.rows != kept.starts())
+        return type(self)(
+            np.searchsorted(kept.rows, self.rows),
+            self.names,
+            kept.features,
+            kept.labels,
+            self.classes,
+            kept.weights,
+            firsts=np.flatnonzero(~unbroken),
+            prices=self.prices and self.prices.at(kept.rows),
+        )
 
     def showing(self, features: Floats) -> Self:
         """Made-up rows with no labels, to ask a model what it would say."""
@@ -110,6 +138,8 @@ class Samples:
 
     def point(self, outputs: Floats) -> Floats:
         """A model's outputs as one number a row. A middle class counts as half a rise."""
+        if outputs.ndim == 3:
+            return outputs[:, -1, 0]
         return outputs @ np.linspace(0, 1, len(self.classes)) if outputs.ndim == 2 else outputs
 
 

@@ -15,7 +15,11 @@ from outsample.core.step import Step
 
 class Fitted(Protocol):
     def forecast(self, samples: Samples) -> Floats:
-        """A value for each row or, where there are classes, a row of their probabilities."""
+        """A value for each row or, where there are classes, a row of their probabilities.
+
+        With several steps ahead or with quantiles, the shape is rows, steps, and then the value
+        followed by each quantile. The last step is the label's own.
+        """
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """What else the model has to show, by name."""

@@ -13,6 +13,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from pydantic_core import to_jsonable_python
 
 from outsample.core.errors import InputError
+from outsample.core.scores import AmountScore, ClassScore, TradingScore
 from outsample.core.step import Step
 from outsample.splits import Holdout, PurgedKFold, WalkForward
 
@@ -27,10 +28,6 @@ FEWEST_RIVALS = 5  # Nothing is pruned until this many trials have reached the s
 Settings = dict[str, Any]
 Objective = Callable[[Settings], Iterator[float]]
 """Yields a score for one fold after another, higher for better. It may be stopped early."""
-
-ClassScore = Literal["log_loss", "brier", "auc", "accuracy", "f1"]
-AmountScore = Literal["rmse", "mae", "correlation", "hit_rate"]
-TradingScore = Literal["sharpe", "sortino", "total_return"]
 
 
 class Range(Step):

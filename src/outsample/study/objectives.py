@@ -5,14 +5,13 @@ from typing import get_args
 import numpy as np
 
 from outsample.core.arrays import Floats, Ints
+from outsample.core.scores import LOSSES, TradingScore
 from outsample.evidence.classes import Classified
 from outsample.evidence.scores import score_amounts
-from outsample.search.tuning import TradingScore
 from outsample.study.hedging import hedged_as_labelled
 from outsample.study.problem import Problem
 from outsample.trading.tape import Tape
 
-LOSSES = ("log_loss", "brier", "rmse", "mae")
 UNDEFINED = {"auc": 0.5, "hit_rate": 0.5}  # Any other score is then 0, as for not trading.
 
 

@@ -9,10 +9,11 @@ import polars as pl
 
 from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
+from outsample.core.scores import LOSSES
 from outsample.search.tuning import Search, Settings
 from outsample.splits import Fold, Spans
 from outsample.study.fitting import FEWEST_TRAINING_ROWS, FINAL, Fit, answered, fit_model, seed_of
-from outsample.study.objectives import LOSSES, score
+from outsample.study.objectives import score
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
 from outsample.study.reuse import Forecasts, Problems

@@ -9,19 +9,11 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from outsample.core.errors import InputError, suggest
+from outsample.core.scores import AmountScore, ClassScore, TradingScore
 from outsample.core.step import Step
 from outsample.features import Feature, Python
 from outsample.models import Given
-from outsample.search.tuning import (
-    MOST_TRIALS,
-    AmountScore,
-    ClassScore,
-    Range,
-    Settings,
-    TradingScore,
-    Tune,
-    as_text,
-)
+from outsample.search.tuning import MOST_TRIALS, Range, Settings, Tune, as_text
 from outsample.study.mistakes import describe_mistake
 
 if TYPE_CHECKING:
