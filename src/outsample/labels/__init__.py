@@ -7,12 +7,14 @@ from pydantic import Field
 from outsample.labels.barrier import TripleBarrier
 from outsample.labels.basket import Column, ResidualReturn
 from outsample.labels.forward import Direction, ForwardReturn
+from outsample.labels.price import Price
 from outsample.labels.trailing import Momentum, MovingAverage
 from outsample.labels.trends import LocalExtrema, TrendScan
 
 Label = Annotated[
     ForwardReturn
     | Direction
+    | Price
     | Momentum
     | MovingAverage
     | LocalExtrema
@@ -31,6 +33,7 @@ __all__ = [
     "LocalExtrema",
     "Momentum",
     "MovingAverage",
+    "Price",
     "ResidualReturn",
     "TrendScan",
     "TripleBarrier",

@@ -8,8 +8,9 @@ import polars as pl
 from pydantic import Field
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import each_symbol
+from outsample.core.bars import each_symbol, floats
 from outsample.core.forecast import ForecastKind
+from outsample.core.prices import PricePath
 from outsample.core.step import Step
 from outsample.data import as_bars
 
@@ -40,6 +41,10 @@ class BaseLabel(Step):
 
     def check_forecastable(self) -> None:
         """Raise `InputError` if the label is already known at its own row."""
+
+    def path(self, bars: pl.DataFrame) -> PricePath:
+        """The prices behind the label, for checked bars."""
+        return PricePath(floats(bars["close"]))
 
     def compute(self, bars: Any) -> pl.DataFrame:
         """`symbol, time, end, label, known_at` for each bar; null where the data ends too soon."""
