@@ -17,6 +17,8 @@ PRICES = ("open", "high", "low", "close")
 COLUMNS = ("symbol", "time", "end", *PRICES, "volume")
 # An optional column: the symbol's weight in the basket, the same in all its bars.
 BASKET_WEIGHT = "basket_weight"
+# An optional column: when the bar's session closes by the calendar, whichever bars the data has.
+SESSION_CLOSE = "session_closes_at"
 # The price that an order gets at a bar's open. Real files have opens outside the range.
 OPENING_FILL = pl.col("open").clip("low", "high")
 

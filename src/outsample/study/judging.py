@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from outsample.core.bars import floats
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
@@ -43,6 +46,10 @@ TOO_GOOD = (
     "The test passes, but nearly every bet wins, at a Sharpe ratio that no market allows, and the "
     "record is too short to screen. A supplied column probably knows the future: try a delay."
 )
+MISSED_CLOSES = (
+    "Despite flat_at_close, {:,} position(s) were held to the next open, because their session's "
+    "closing bar is missing. If that is many, the hours are wrong: set data.calendar."
+)
 
 
 def judge_chain(
@@ -56,7 +63,7 @@ def judge_chain(
     outcome = chain.outcome
     findings = Findings(
         days=len(trial.days),
-        bets=effective_bets(chain.bars, outcome.exposure),
+        bets=_bets(chain),
         trades=outcome.statistics["trades"],
         total_return=outcome.statistics["total_return"],
         return_before_costs=chain.before_costs["total_return"],
@@ -67,7 +74,19 @@ def judge_chain(
         doubts=_doubts(chain, search) if max(p_net, p_timing) <= LEVEL else (),
         trusted=chain.plan.supplied_columns(chain.bars.columns),
     )
-    return judge(findings), search
+    verdict = judge(findings)
+    if missed := outcome.statistics.get("missed_closes"):
+        verdict = replace(verdict, reasons=(*verdict.reasons, MISSED_CLOSES.format(missed)))
+    return verdict, search
+
+
+def _bets(chain: Chain) -> float:
+    outcome, backtest = chain.outcome, chain.plan.backtest
+    if not backtest.flat_at_close:
+        return effective_bets(chain.bars, outcome.exposure)
+    # Exposure drifts by day and is reset at each open, which is no bet: count what was asked for.
+    asked = backtest.of_whole_equity(outcome.tape, chain.orders).late(outcome.tape.edges[:-1])
+    return effective_bets(chain.bars, asked.position * (outcome.exposure != 0))
 
 
 def _p_values(search: Sequence[Trial]) -> list[float]:
@@ -81,7 +100,8 @@ def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
     if not (chain.plan.backtest.stop_loss or chain.plan.backtest.take_profit):
         return False
     slippage = chain.plan.backtest.slippage_bps / 10_000
-    gain = gain_from_brackets(chain.bars, outcome.trades, outcome.equity, slippage)
+    trades = outcome.trades.with_columns(pl.col("units") * chain.plan.backtest.multiplier)
+    gain = gain_from_brackets(chain.bars, trades, outcome.equity, slippage)
     without = replace(trial, net=trial.net - gain, timing=trial.timing - gain)
     return bool(gain.sum() > 0) and max(_p_values([without, *search[1:]])) > LEVEL
 
@@ -89,8 +109,11 @@ def _needs_bracket_prices(chain: Chain, search: Sequence[Trial]) -> bool:
 def _needs_stale_prices(chain: Chain, search: Sequence[Trial]) -> bool:
     if not (stale := stale_bars(chain.bars)).any():
         return False
-    tape = chain.outcome.tape
-    outcome = chain.plan.backtest.run(tape, chain.orders.waiting(stale, tape.edges[:-1]))
+    tape, closed_out = chain.outcome.tape, chain.outcome.closed_out
+    flat = tape.edges[:-1]
+    if closed_out is not None:  # Entering again at the open must wait too.
+        flat = np.union1d(flat, np.flatnonzero(closed_out))
+    outcome = chain.plan.backtest.run(tape, chain.orders.waiting(stale, flat))
     daily = chain.daily_of(outcome)
     waited = replace(search[0], net=floats(daily["net"]), timing=floats(daily["timing"]))
     return max(_p_values([waited, *search[1:]])) > LEVEL
@@ -99,8 +122,7 @@ def _needs_stale_prices(chain: Chain, search: Sequence[Trial]) -> bool:
 def _too_good(chain: Chain, trial: Trial) -> bool:
     """A high ratio is believable only from many small bets."""
     sharpe, years = annual_sharpe(trial) or 0, len(trial.days) / days_per_year(trial.days)
-    bets = effective_bets(chain.bars, chain.outcome.exposure)
-    return sharpe > BEST_SHARPE and sharpe**2 * years > BEST_BET**2 * bets
+    return sharpe > BEST_SHARPE and sharpe**2 * years > BEST_BET**2 * _bets(chain)
 
 
 def _doubts(chain: Chain, search: Sequence[Trial]) -> tuple[str, ...]:

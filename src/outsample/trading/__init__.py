@@ -10,8 +10,9 @@ from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
 from outsample.trading.rank import Rank
 from outsample.trading.rules import Periodic, Position, Threshold
+from outsample.trading.streak import Streak
 
-Rule = Annotated[Threshold | Position | Periodic | Rank, Field(discriminator="kind")]
+Rule = Annotated[Threshold | Position | Periodic | Rank | Streak, Field(discriminator="kind")]
 
 __all__ = [
     "Backtest",
@@ -21,6 +22,7 @@ __all__ = [
     "Position",
     "Rank",
     "Rule",
+    "Streak",
     "Threshold",
     "periods_per_year",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.core.arrays import Flags, Floats, Ints, compiled
-from outsample.trading.records import ACCOUNT, END, HOLDING, RUIN, SIGNAL, STOP, TARGET, TRADE
+from outsample.trading.records import ACCOUNT, BELL, END, HOLDING, RUIN, SIGNAL, STOP, TARGET, TRADE
 from outsample.trading.tape import Prices
 
 Record = Any  # One element of a structured array, which Numba passes by reference.
@@ -29,12 +29,17 @@ class Terms(NamedTuple):
     take_profit: float
     units: float
     max_gross: float
+    surcharge: float
+    """The same-day fee less the usual one."""
+    stops_from_close: bool
+    flat_at_close: bool
 
 
 @compiled
 def simulate(
     prices: Prices,
     end: Ints,
+    session_close: Ints | None,
     symbol: Ints,
     firsts: Ints,
     edges: Ints,
@@ -48,7 +53,8 @@ def simulate(
     """The trades, the account and the number of steps.
 
     `results`, three arrays of zeros, gets each step's closing equity, and each bar's exposure and
-    amount traded: NumPy maps large arrays in faster than Numba does.
+    amount traded: NumPy maps large arrays in faster than Numba does. With no `session_close`,
+    Numba compiles a version that has no trace of sessions.
     """
     opens, highs, lows, closes = prices
     rows = len(sequence)
@@ -75,6 +81,9 @@ def simulate(
             held = holdings[symbol[row]]
             held.mark = held.quote = min(max(opens[row], lows[row]), highs[row])
             if row > held.first_row:
+                if session_close is not None:  # noqa: SIM102 (Numba prunes only a bare test.)
+                    if session_close[row] != session_close[row - np.uint64(1)]:
+                        _begin_session(account, held, terms)
                 order = row - held.skipped - np.uint64(1)
                 if entry[order] and held.units == 0:
                     held.asked = 0.0
@@ -91,8 +100,12 @@ def simulate(
             index = symbol[row]
             held = holdings[index]
             units_before, result = held.units, row - held.skipped
+            if session_close is not None:  # noqa: SIM102
+                if held.overdue:
+                    held.overdue = False
+                    _close(account, held, trades, terms, row, BELL)
             if held.ordered:
-                held.ordered = False
+                held.ordered, held.decided_at = False, closes[row - np.uint64(1)]
                 _rebalance(account, held, trades, terms, row, weights[index] * scale)
 
             stopped, reached = _touches(held, terms, held.quote, held.quote)
@@ -111,6 +124,9 @@ def simulate(
 
             held.mark = closes[row]
             held.quote = min(max(closes[row], lows[row]), highs[row])
+            if session_close is not None:  # noqa: SIM102
+                if terms.flat_at_close and held.units != 0 and end[row] >= session_close[row]:
+                    _close(account, held, trades, terms, row, BELL)
             if row == held.last_row and held.units != 0:
                 _close(account, held, trades, terms, row, END)
 
@@ -121,6 +137,15 @@ def simulate(
         equity[steps] = closing_equity
         steps += 1
     return trades[: account.trades], accounts, steps  # What was never written takes no memory.
+
+
+@compiled
+def _begin_session(account: Record, held: Record, terms: Terms) -> None:
+    held.same_day_units = 0.0
+    if terms.flat_at_close:
+        held.asked = 0.0
+        held.overdue = held.units != 0
+        account.missed_closes += held.overdue
 
 
 @compiled
@@ -140,7 +165,7 @@ def _affordable(account: Record, holdings: Any, weights: Floats, terms: Terms) -
         held = holdings[index]
         if held.ordered:
             wanted += abs(held.asked) * weights[index]
-        else:
+        elif not held.overdue:
             room -= abs(held.units * held.mark) / account.opening_equity
     if room < DUST:
         return 0.0
@@ -203,13 +228,19 @@ def _add(account: Record, held: Record, terms: Terms, row: int, units: float) ->
     """Open a holding or enlarge it. The stop and the target follow the average entry."""
     price, fee = _fill(account, held.quote, units, terms)
     if held.units == 0:
-        held.entry_row, held.entry_price = row, price
+        held.entry_row, held.entry_price, held.same_day_units = row, price, 0.0
+        held.decided_price = held.decided_at
     held.units += units
     held.entry_price += (price - held.entry_price) * units / held.units
     held.entry_fees += fee
-    favourable = np.sign(units) * abs(held.entry_price)
-    held.stop = held.entry_price - terms.stop_loss * favourable
-    held.target = held.entry_price + terms.take_profit * favourable
+    held.same_day_units += abs(units)
+    base = held.entry_price
+    if terms.stops_from_close:
+        held.decided_price += (held.decided_at - held.decided_price) * units / held.units
+        base = held.decided_price
+    favourable = np.sign(units) * abs(base)
+    held.stop = base - terms.stop_loss * favourable
+    held.target = base + terms.take_profit * favourable
 
 
 @compiled
@@ -218,6 +249,8 @@ def _reduce(
 ) -> None:
     """Close `units` of a holding, and record them as a trade with their part of the entry fees."""
     price, fee = _fill(account, held.quote, -units, terms)
+    if terms.surcharge != 0:
+        fee += _surcharge(account, held, terms, abs(units), price)
     entry_fees = held.entry_fees * (units / held.units)
     gain = units * (price - held.entry_price)
     account.balance += gain
@@ -231,6 +264,18 @@ def _reduce(
     trade.exit_row, trade.exit_price = row, price
     trade.fees = entry_fees + fee
     trade.pnl = gain - trade.fees
+
+
+@compiled
+def _surcharge(account: Record, held: Record, terms: Terms, units: float, price: float) -> float:
+    """Pay the rest of the same-day fee. The units opened in this session are the first to go."""
+    same_day = min(units, held.same_day_units)
+    held.same_day_units -= same_day
+    surcharge: float = terms.surcharge * same_day * abs(price)
+    account.balance -= surcharge
+    account.costs += surcharge
+    account.surcharges += surcharge
+    return surcharge
 
 
 @compiled

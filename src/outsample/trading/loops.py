@@ -23,6 +23,25 @@ def hold_signals(signal: Floats, edges: Ints, hold: int) -> tuple[Floats, Flags]
 
 
 @compiled
+def fade_streaks(move: Floats, falls: int, rises: int) -> tuple[Floats, Flags]:
+    """Positions and entries against runs of moves, each 1, 0 or -1. A NaN starts afresh."""
+    position = np.zeros(len(move))
+    entry = np.zeros(len(move), dtype=np.bool_)
+    held = run = 0.0  # A run of falls is negative.
+    for row in range(len(move)):
+        if np.isnan(move[row]):
+            held = run = 0.0
+            continue
+        run = run + move[row] if run * move[row] > 0 else move[row]
+        if move[row] == held:
+            held = 0.0
+        if held == 0 and (run == -falls or run == rises):
+            held, entry[row] = -move[row], True
+        position[row] = held
+    return position, entry
+
+
+@compiled
 def drawdowns(equity: Floats, times: Ints) -> tuple[Floats, Floats]:
     """The depth and length of each fall, from its peak to its recovery or the last bar."""
     depths, lengths = np.empty(len(equity)), np.empty(len(equity))

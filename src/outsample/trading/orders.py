@@ -31,12 +31,15 @@ class Orders:
         position = np.where(rows, other.position, self.position)
         return replace(self, position=position, entry=np.where(rows, other.entry, self.entry))
 
-    def waiting(self, shut: Flags, firsts: Ints) -> Self:
-        """Each order waits for a bar that is not `shut`. `firsts` are the symbols' first rows."""
+    def waiting(self, shut: Flags, flat: Ints) -> Self:
+        """Each order waits for a bar that is not `shut`.
+
+        Nothing is held at the end of the rows `flat`, which include each symbol's first.
+        """
         passes = ~np.roll(shut, -1)
         position = self.position.copy()
-        position[firsts] *= passes[firsts]
-        passes[firsts] = True
+        position[flat] *= passes[flat]
+        passes[flat] = True
         latest = np.maximum.accumulate(np.where(passes, np.arange(len(passes)), 0))
         return replace(self, position=position[latest], entry=self.entry & passes)
 

@@ -1,6 +1,6 @@
 """What a backtest gives. Each table is built when first asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from outsample.core.arrays import Floats
+from outsample.core.arrays import Flags, Floats
 from outsample.core.bars import DAY, as_times
 from outsample.trading.clock import yearly_rate
 from outsample.trading.records import EXIT_REASONS
@@ -29,12 +29,17 @@ class Outcome:
     """For each bar, the signed share of equity bought at its open."""
     tape: Tape
     """The bars as the engine read them, which another backtest may take in their place."""
+    flat_at_close: bool
+    """Whether positions were closed with each session."""
     _weights: Floats
     _period_equity: Floats
     _trades: NDArray[np.void]
     _account: np.void
     _cost_a_side: float
+    _quoted_cost: float
     _compounds: bool
+    _multiplier: float
+    _hold_by_day: Callable[[], "Outcome"] | None
 
     @cached_property
     def equity(self) -> pl.DataFrame:
@@ -51,6 +56,19 @@ class Outcome:
         return self._curve(self.cash + gains.cumsum())
 
     @cached_property
+    def open_to_close(self) -> pl.DataFrame | None:
+        """`time, equity` of holding from each open to each close for free, if sessions are used."""
+        return self._hold_by_day().equity if self._hold_by_day else None
+
+    @cached_property
+    def closed_out(self) -> Flags | None:
+        """For each bar, whether `flat_at_close` lets nothing be held past it. None if it is off."""
+        tape = self.tape
+        if not self.flat_at_close or tape.session_close is None:
+            return None
+        return tape.traded(tape.end >= tape.session_close)
+
+    @cached_property
     def trades(self) -> pl.DataFrame:
         """One row for each exit, whole or partial, in the order in which they happened."""
         tape, trades = self.tape, self._trades
@@ -58,7 +76,7 @@ class Outcome:
             {
                 "symbol": tape.symbols.gather(tape.symbol[trades["entry_row"]]),
                 "side": pl.Series(["short", "long"]).gather((trades["units"] > 0).astype(int)),
-                "units": np.abs(trades["units"]),
+                "units": np.abs(trades["units"]) / self._multiplier,
                 "entry_time": as_times("entry_time", tape.time[trades["entry_row"]]),
                 "entry_price": trades["entry_price"],
                 "exit_time": as_times("exit_time", tape.time[trades["exit_row"]]),
@@ -104,8 +122,20 @@ class Outcome:
                 "ambiguous_bars": account["ambiguous_bars"],
                 "ruined": account["ruined"],
                 "periods_per_year": periods_per_year,
+                **self._session_statistics(periods_per_year),
             }
         return {"start": start.isoformat(), "end": end.isoformat(), **json_ready(numbers)}
+
+    def _session_statistics(self, periods_per_year: float) -> dict[str, Any]:
+        if self.open_to_close is None:
+            return {}
+        equity = self.open_to_close["equity"].to_numpy(writable=True)
+        held = equity_statistics(self.cash, equity, self.tape.period_times, periods_per_year)
+        return {
+            "open_to_close_return": held["total_return"],
+            "open_to_close_sharpe": held["sharpe"],
+            "open_to_close_max_drawdown": held["max_drawdown"],
+        } | ({"missed_closes": self._account["missed_closes"]} if self.flat_at_close else {})
 
     def _curve(self, equity: Floats) -> pl.DataFrame:
         return pl.DataFrame({"time": as_times("time", self.tape.period_times), "equity": equity})
@@ -135,4 +165,6 @@ class Outcome:
             further = np.log(account["balance"] / self.cash) / account["turnover"]
         else:
             further = (account["balance"] - self.cash) / account["notional"]
-        return self._cost_a_side + float(further)
+        paid = self._cost_a_side + account["surcharges"] / account["notional"]
+        # In the terms of `Backtest.cost_bps`, which differs where only some trades pay a surcharge.
+        return float((paid + further) * (self._quoted_cost / paid if self._quoted_cost else 1))

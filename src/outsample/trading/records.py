@@ -2,8 +2,8 @@
 
 import numpy as np
 
-EXIT_REASONS = ("signal", "stop", "target", "end", "ruin")
-SIGNAL, STOP, TARGET, END, RUIN = range(len(EXIT_REASONS))
+EXIT_REASONS = ("signal", "stop", "target", "end", "ruin", "session_close")
+SIGNAL, STOP, TARGET, END, RUIN, BELL = range(len(EXIT_REASONS))
 
 # Rows are unsigned, which spares each look-up a check for counting from the end.
 HOLDING = np.dtype(
@@ -16,11 +16,15 @@ HOLDING = np.dtype(
         ("entry_row", "i8"),
         ("entry_price", "f8"),
         ("entry_fees", "f8"),
+        ("decided_at", "f8"),  # The close at which the latest order was decided.
+        ("decided_price", "f8"),  # Its average over the units held, as `entry_price` is of fills.
+        ("same_day_units", "f8"),  # How many of the units were opened in this session.
         ("stop", "f8"),
         ("target", "f8"),
         ("mark", "f8"),  # The price that it is valued at.
         ("quote", "f8"),  # The price that it would trade at: always inside a bar's range.
         ("ordered", "?"),  # Whether `asked` is still to be traded in this step.
+        ("overdue", "?"),  # Whether it missed its session's close, and must leave at this open.
     ],
     align=True,
 )
@@ -44,10 +48,12 @@ ACCOUNT = np.dtype(
         ("balance", "f8"),
         ("opening_equity", "f8"),  # What all the orders of a step are sized from.
         ("costs", "f8"),  # Fees and slippage.
+        ("surcharges", "f8"),  # What the same-day fee added to those.
         ("notional", "f8"),  # The value of all fills.
         ("turnover", "f8"),  # The same, each fill as a share of the equity at the time.
         ("trades", "i8"),
         ("ambiguous_bars", "i8"),
+        ("missed_closes", "i8"),
         ("ruined", "?"),
     ],
     align=True,

@@ -9,7 +9,15 @@ import polars as pl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import PRICES, TIME, each_symbol, floats, symbol_edges, ticks
+from outsample.core.bars import (
+    PRICES,
+    SESSION_CLOSE,
+    TIME,
+    each_symbol,
+    floats,
+    symbol_edges,
+    ticks,
+)
 from outsample.core.errors import InputError
 from outsample.data import as_bars
 
@@ -78,6 +86,8 @@ class Tape:
     time: Ints
     end: Ints
     prices: Prices
+    session_close: Ints | None
+    """When each row's session closes, if the bars say."""
 
     @classmethod
     def of(cls, bars: Any) -> Self:
@@ -87,7 +97,7 @@ class Tape:
         bars = row_for_row(bars)
         if bars.is_empty():
             raise InputError("backtest: there are no bars. Give at least one.")
-        edges = symbol_edges(bars)
+        edges, timed = symbol_edges(bars), bars.schema.get(SESSION_CLOSE) == TIME
         tape = cls(
             bars,
             bars["symbol"].gather(edges[:-1]),
@@ -96,6 +106,7 @@ class Tape:
             read_only(ticks(bars["time"]), np.int64),
             read_only(ticks(bars["end"]), np.int64),
             Prices(*(read_only(floats(bars[name]), np.float64) for name in PRICES)),
+            read_only(ticks(bars[SESSION_CLOSE]), np.int64) if timed else None,
         )
         steps_back = np.flatnonzero(tape.time[1:] <= tape.time[:-1]) + 1
         if tape.symbols.is_duplicated().any() or not np.isin(steps_back, edges).all():

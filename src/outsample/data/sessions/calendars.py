@@ -3,17 +3,16 @@
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-import numpy as np
 import polars as pl
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
-from outsample.core.bars import ticks
+from outsample.core.bars import DAY, SESSION_CLOSE, as_times, ticks
 from outsample.core.durations import WEEK
 from outsample.core.errors import InputError, suggest
 from outsample.core.step import Step
 from outsample.data.sessions import exchanges, hours
 from outsample.data.sessions.schedule import Schedule
-from outsample.data.spacing import is_dated
+from outsample.data.spacing import is_dated, regular_length
 
 WHOLE_DAY = ("00:00-24:00",)
 _MARGIN = 2 * WEEK  # longer than a market's holidays, so that every time has a next session
@@ -101,12 +100,16 @@ class Sessions(Step):
         times = ticks(bars["time"])
         return self.schedule(int(times.min()), int(times.max()))
 
+    def closes(self, bars: pl.DataFrame) -> pl.Series:
+        """When each bar's session closes by the timetable. A daily bar is a session of its own."""
+        if is_dated(bars) or (regular_length(bars) or 0) >= DAY:
+            return bars["end"].alias(SESSION_CLOSE)
+        days = self.around(bars).days()
+        return as_times(SESSION_CLOSE, days.close[days.part(ticks(bars["time"]))])
+
     def ends_session(self, bars: pl.DataFrame) -> pl.Series:
         """Whether each bar reaches its session's close by the timetable. No other row matters."""
-        days = self.around(bars).days()
-        closes = days.close[days.part(ticks(bars["time"]))]
-        reached = np.logical_or(ticks(bars["end"]) >= closes, is_dated(bars))
-        return pl.Series("ends_session", reached)
+        return (bars["end"] >= self.closes(bars)).alias("ends_session")
 
 
 ALWAYS = Sessions.model_construct()

@@ -11,6 +11,7 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
     "Return": [
         ("total_return", "Net return", formats.gain),
         ("buy_and_hold_return", "Buy and hold", formats.gain),
+        ("open_to_close_return", "Open to close", formats.gain),
         ("annual_return", "Annual return", formats.gain),
         ("final_equity", "Final equity", formats.count),
         ("peak_equity", "Peak equity", formats.count),
@@ -27,6 +28,8 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
         ("mean_drawdown", "Mean drawdown", formats.share),
         ("max_drawdown_days", "Longest drawdown", formats.days),
         ("mean_drawdown_days", "Mean length", formats.days),
+        ("open_to_close_sharpe", "Open to close: Sharpe", formats.decimal),
+        ("open_to_close_max_drawdown", "Open to close: drawdown", formats.share),
     ],
     "Trades": [
         ("trades", "Trades", formats.count),
@@ -46,9 +49,15 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
         ("break_even_bps", "Break-even cost", formats.basis_points),
         ("costs_paid", "Costs paid", formats.count),
         ("ambiguous_bars", "Stop and target in one bar", formats.count),
+        ("missed_closes", "Held past a missing close", formats.count),
         ("ruined", "Ruined", lambda ruined: "Yes" if ruined else "No"),
     ],
 }
+CURVES = [
+    ("buy_and_hold", "Buy and hold", plots.GREY),
+    ("open_to_close", "Open to close", plots.AMBER),
+    ("equity", "Strategy", plots.BLUE),
+]
 PERIODS_GUIDE = "A real edge shows in most test periods, while luck tends to come from one."
 FOLD_COLUMNS: list[tuple[str, str, Format]] = [
     ("fold", "Fold", formats.count),
@@ -75,24 +84,24 @@ def equity(run: Run) -> Section | None:
     """Equity after costs beside buy-and-hold."""
     if (curves := run.table("curves")) is None:
         return None
-    both = pl.col("equity", "buy_and_hold")
+    lines = [line for line in CURVES if line[0] in curves.columns]
+    drawn = pl.col(column for column, _, _ in lines)
     # On a plain scale, a twentyfold rise would flatten the years before it.
     logarithmic = curves.select(
-        (pl.min_horizontal(both.min()) > 0)
-        & (pl.max_horizontal(both.max()) > 20 * pl.min_horizontal(both.min()))
+        (pl.min_horizontal(drawn.min()) > 0)
+        & (pl.max_horizontal(drawn.max()) > 20 * pl.min_horizontal(drawn.min()))
     ).item()
     scale = plots.LOGARITHMIC if logarithmic else {}
     chart = plots.chart(
-        [
-            plots.line(curves, "time", "buy_and_hold", plots.GREY, name="Buy and hold"),
-            plots.line(curves, "time", "equity", plots.BLUE, name="Strategy"),
-        ],
+        [plots.line(curves, "time", column, colour, name=name) for column, name, colour in lines],
         xaxis=plots.DATES,
         yaxis={"hoverformat": ",.0f", **scale},
         hovermode="x unified",
         legend={"traceorder": "reversed"},
     )
     guide = "The strategy's account after costs, beside simply holding the market."
+    if "open_to_close" in curves.columns:
+        guide += " Open to close holds it only while it is open."
     return Section("Equity", guide, [chart])
 
 
@@ -112,7 +121,7 @@ def statistics(run: Run) -> Section:
     """Every figure of the backtest."""
     backtest = run.summary["backtest"]
     groups = {
-        title: [(name, show(backtest[key])) for key, name, show in rows]
+        title: [(name, show(backtest[key])) for key, name, show in rows if key in backtest]
         for title, rows in STATISTICS.items()
     }
     guide = "All are out of sample and after costs, and a dash marks one that is undefined."
