@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from outsample.core.bars import DAY, PRICES, ticks
+from outsample.core.durations import HOUR
+from outsample.data.sessions import ALWAYS
 from outsample.trading import Backtest, Orders
 from outsample.trading.tape import Tape
 
@@ -67,17 +69,23 @@ def test_trades_match_backtesting_py(make_bars, random_prices, seed):
 def slow_backtest(settings, bars, orders):
     """The rules again, kept as a cash account: equity is cash plus the value of what is held."""
     fee, slippage = settings.fee_bps / 1e4, settings.slippage_bps / 1e4
+    same_day_fee = fee if settings.same_day_fee_bps is None else settings.same_day_fee_bps / 1e4
+    day = pl.col("time").dt.date()
     table = bars.with_columns(
         wanted=pl.Series(orders.position), entry=pl.Series(orders.entry)
     ).with_columns(
         pl.col("wanted").shift(fill_value=0).over("symbol"),
         pl.col("entry").shift(fill_value=False).over("symbol"),
         last=pl.col("symbol").is_last_distinct(),
+        decided=pl.col("close").shift().over("symbol"),
+        new_day=day.is_first_distinct().over("symbol"),
+        bell=(pl.col("end").dt.date() > day) & settings.flat_at_close,
     )
-    total = sum(settings.weights.values())
-    shares = {name: 1 if orders.whole else part / total for name, part in settings.weights.items()}
+    weights = settings.weights or dict.fromkeys(bars["symbol"], 1)
+    total = sum(weights.values())
+    shares = {name: 1 if orders.whole else part / total for name, part in weights.items()}
     cash, curve, exits = settings.cash, [], []
-    units, average, asked, mark = (defaultdict(float) for _ in range(4))
+    units, average, asked, mark, decided, overnight = (defaultdict(float) for _ in range(6))
 
     def equity():
         return cash + sum(units[symbol] * mark[symbol] for symbol in list(units))
@@ -89,39 +97,55 @@ def slow_backtest(settings, bars, orders):
         held = units[symbol]
         bought = goal - held
         price = quote + np.sign(bought) * slippage * abs(quote)
-        cash -= bought * price + fee * abs(bought * price)
+        # What was carried into the day is the last to be closed.
+        older = max(overnight[symbol] - abs(goal), 0)
+        overnight[symbol] -= older
+        same_day = max(abs(held) - abs(goal) - older, 0)
+        fees = fee * (abs(bought) - same_day) + same_day_fee * same_day
+        cash -= bought * price + fees * abs(price)
         if abs(goal) > abs(held):
             average[symbol] = (held * average[symbol] + bought * price) / goal
+            decided[symbol] = (held * decided[symbol] + bought * bar["decided"]) / goal
         elif bought:
-            exits.append((symbol, reason, abs(bought), average[symbol], price))
+            contracts = abs(bought) / settings.multiplier
+            exits.append((symbol, reason, contracts, average[symbol], price))
         units[symbol] = goal
 
     for _, step in table.sort("end", "symbol").group_by("end", maintain_order=True):
         mark.update(step.select("symbol", "open").rows())
         opening = equity()
+        starting = step.filter("new_day")["symbol"].to_list()
+        overnight.update({symbol: abs(units[symbol]) for symbol in starting})
+        leaving = starting if settings.flat_at_close else []
+        asked.update(dict.fromkeys(leaving, 0))
         ordered = {
             symbol: abs(wanted) * shares[symbol]
             for symbol, wanted, entry in step.select("symbol", "wanted", "entry").rows()
             if wanted != asked[symbol] or (entry and not units[symbol])
         }
-        kept = sum(abs(units[symbol] * mark[symbol]) for symbol in shares if symbol not in ordered)
+        kept = sum(abs(units[name] * mark[name]) for name in shares.keys() - {*ordered, *leaving})
         room = max(settings.max_gross - kept / opening, 0)
         for bar in step.iter_rows(named=True):
             symbol, wanted = bar["symbol"], bar["wanted"]
+            if symbol in leaving:
+                trade_to(symbol, 0, bar["open"], "session_close")
             if symbol in ordered:
                 asked[symbol] = wanted
                 share = shares[symbol] * min(room / (sum(ordered.values()) or 1), 1)
                 cost = bar["open"] * (1 + np.sign(wanted) * slippage) * (1 + fee)
-                trade_to(symbol, wanted * share * opening / cost, bar["open"], "signal")
+                size = (settings.units or 0) * settings.multiplier or share * opening / cost
+                trade_to(symbol, wanted * size, bar["open"], "signal")
             if side := np.sign(units[symbol]):
-                stop = average[symbol] * (1 - side * settings.stop_loss)
-                target = average[symbol] * (1 + side * settings.take_profit)
+                base = (average if settings.stops_from == "entry" else decided)[symbol]
+                stop = base * (1 - side * settings.stop_loss)
+                target = base * (1 + side * settings.take_profit)
                 worst, best = (bar["low"], bar["high"])[:: int(side)]
                 for happened, price, reason in [
                     (side * bar["open"] <= side * stop, bar["open"], "stop"),
                     (side * bar["open"] >= side * target, bar["open"], "target"),
                     (side * worst <= side * stop, stop, "stop"),
                     (side * best >= side * target, target, "target"),
+                    (bar["bell"], bar["close"], "session_close"),
                     (bar["last"], bar["close"], "end"),
                 ]:
                     if happened:
@@ -136,14 +160,14 @@ def slow_backtest(settings, bars, orders):
 def ragged_market(make_bars, random_prices):
     """Three symbols that list late, stop early and skip bars, with random orders."""
 
-    def make(seed, volatility=0.01, shift=0):
+    def make(seed, volatility=0.01, shift=0, length=DAY):
         rng = np.random.default_rng(seed)
         parts = []
         for symbol in "ABC":
             days = np.arange(rng.integers(30), rng.integers(120, 150))
             days = days[rng.random(len(days)) < 0.8]
             prices = random_prices(rng, len(days), volatility) + shift
-            parts.append(make_bars(prices, symbol, times=days * DAY))
+            parts.append(make_bars(prices, symbol, times=days * length, length=length))
         bars = pl.concat(parts)
         position = np.repeat(rng.choice([-1, -0.4, 0, 0.3, 1], len(bars)), 3)[: len(bars)]
         return bars, Orders(position, rng.random(len(bars)) < 0.2)
@@ -157,6 +181,32 @@ def test_many_symbols_match_the_slow_twin(ragged_market, seed, whole, cap):
     bars, orders = ragged_market(seed)
     orders, weights = replace(orders, whole=whole), {"A": 3, "B": 2, "C": 1}
     settings = Backtest(stop_loss=0.03, take_profit=0.04, weights=weights, max_gross=cap)
+    assert_matches_the_slow_twin(settings, bars, orders)
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    length=st.sampled_from([4 * HOUR, DAY]),
+    size=st.sampled_from([{}, {"max_gross": 0.6}, {"units": 2, "multiplier": 50}]),
+    options=st.fixed_dictionaries(
+        {
+            "flat_at_close": st.booleans(),
+            "same_day_fee_bps": st.sampled_from([None, 0, 30]),
+            "stops_from": st.sampled_from(["entry", "close"]),
+            "stop_loss": st.sampled_from([0.01, 0.2]),
+            "take_profit": st.sampled_from([0.015, 0.2]),
+        }
+    ),
+)
+def test_session_and_contract_options_match_the_slow_twin(
+    ragged_market, seed, length, size, options
+):
+    bars, orders = ragged_market(seed, length=length)
+    settings = Backtest(**size, **options)
+    assert_matches_the_slow_twin(settings, settings.timed(bars, ALWAYS), orders)
+
+
+def assert_matches_the_slow_twin(settings, bars, orders):
     outcome = settings.run(bars, orders)
     curve, exits = slow_backtest(settings, bars, orders)
     assert_allclose(outcome.equity["equity"], curve, rtol=1e-10)
@@ -191,6 +241,9 @@ def test_a_tape_from_a_later_day_trades_like_those_bars_alone(ragged_market, day
         stop_loss=st.none() | st.floats(0.001, 0.5),
         take_profit=st.none() | st.floats(0.001, 0.5),
         units=st.none() | st.floats(0.1, 5000),
+        same_day_fee_bps=st.none() | st.floats(0, 100),
+        flat_at_close=st.booleans(),
+        stops_from=st.sampled_from(["entry", "close"]),
     ),
 )
 def test_final_equity_is_cash_plus_the_trades_profit(

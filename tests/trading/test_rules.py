@@ -6,7 +6,8 @@ from pydantic import TypeAdapter
 
 from outsample.core.errors import InputError
 from outsample.core.forecast import Forecast
-from outsample.trading import Periodic, Position, Rule, Threshold
+from outsample.core.prices import as_change
+from outsample.trading import Periodic, Position, Rule, Streak, Threshold
 
 
 @pytest.fixture
@@ -33,6 +34,11 @@ def decide(make_bars):
         (Position(), "probability", [nan, 0.75, 0], [0, 0.5, -1]),
         (Periodic(), "probability", [0.5, 0.51, nan], [-1, 1, 0]),
         (Periodic(), "value", [nan, nan], [0, 0]),
+        (Streak(), "value", [9, 8, 7, 6, 5, 4, 3, 2, 3], [0, 0, 0, 0, 0, 0, 1, 1, 0]),
+        (Streak(), "value", [1, 2, 3, 4, 5, 6, 6, 7, 6], [0, 0, 0, 0, 0, -1, -1, -1, 0]),
+        (Streak(falls=2), "value", [9, 8, 8, 7, 6], [0, 0, 0, 0, 1]),
+        (Streak(falls=2), "value", [9, 8, 7, nan, 6, 5, 4], [0, 0, 1, 0, 0, 0, 1]),
+        (Streak(falls=1, rises=1), "probability", [0.5, 0.4, 0.6, 0.3], [0, 1, -1, 1]),
     ],
 )
 def test_positions(decide, rule, kind, forecasts, positions):
@@ -70,3 +76,16 @@ def test_a_forecast_that_does_not_suit_the_rule_is_refused(decide, make_bars):
         decide(Threshold(above=0.6), "probability", [0.7])
     with pytest.raises(InputError, match="1 forecasts for 2 bars"):
         Periodic().orders(make_bars([1, 1]), Forecast("value", np.zeros(1)), 0)
+
+
+def test_a_streak_never_crosses_symbols(decide):
+    assert decide(Streak(falls=2), "value", [9, 8, 7], [6, 5, 4]) == ([0, 0, 1, 0, 0, 1], [2, 5])
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_a_streak_compares_prices_and_takes_no_rounding_for_a_move(make_bars, precision):
+    closes = np.random.default_rng(0).uniform(4000, 6000, 500)
+    price = np.r_[np.full(498, 5000.2), 5000.0, 5000.2]
+    forecast = Forecast("value", as_change(price, closes).astype(precision), of_price=True)
+    orders = Streak(falls=1, rises=1).orders(make_bars(closes), forecast, 0)
+    assert orders.position.tolist() == [0] * 498 + [1, -1]
