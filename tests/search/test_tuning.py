@@ -58,3 +58,25 @@ def test_a_failed_trial_is_kept_with_its_reason_and_never_chosen():
     assert search.table().filter(state="failed")["reason"].to_list() == ["too large"]
     with pytest.raises(InputError, match=r"no trial could be scored.*too large"):
         Tune(space={"x": [2, 3]}).run(objective)
+
+
+def test_a_score_that_is_no_number_fails_its_trial():
+    search = Tune(space={"x": ["nan", "inf", "1"]}, search="grid").run(
+        lambda settings: iter([float(settings["x"])])
+    )
+    assert search.best.settings == {"x": "1"}
+    assert search.table()["state"].sort().to_list() == ["chosen", "failed", "failed"]
+
+
+@pytest.mark.parametrize("kind", ["grid", "random", "tpe", "genetic"])
+def test_the_order_of_work_inside_a_batch_changes_nothing(kind, monkeypatch):
+    tune, forwards, backwards = Tune(space=SPACE, search=kind, prune=True), [], []
+    table = tune.run(bowl(forwards)).table()
+
+    def last_first(function, items):
+        return [function(item) for item in list(items)[::-1]][::-1]
+
+    monkeypatch.setattr("outsample.search.tuning.map", last_first, raising=False)
+    assert tune.run(bowl(backwards)).table().equals(table)
+    assert forwards != backwards
+    assert "pruned" in table["state"]

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +10,10 @@ import pytest
 from markets import of_closes, simulated
 from sklearn.metrics import log_loss, roc_auc_score
 
-from outsample import InputError, Study
+from outsample import InputError, Run, Study
 from outsample.data import Data
+from outsample.models import Forest
+from outsample.report.sections.tuning import tuning
 from outsample.splits import Holdout, Spans
 from outsample.study import reuse, tuner
 from outsample.study.chain import run_chain
@@ -207,6 +211,8 @@ def test_a_run_keeps_its_choices_and_audits_what_a_trial_can_switch_to(tmp_path)
         ("space: {model.rounds: {low: 1, high: 9999}}, search: grid", "limit is 2,000"),
         ("space: {model.lambda_l2: {low: 0.1, high: 1}}, search: grid", "cannot cover"),
         ("space: {model.rounds: [1]}, search: grid, trials: 5", "Remove 'trials'"),
+        ("space: {model.rounds: [1]}, population: 5", "use search 'genetic'"),
+        ("space: {model.rounds: [1]}, search: genetic, elite: 20", "Use 0 to 19"),
     ],
 )
 def test_a_bad_search_is_refused_on_loading(tune, reason):
@@ -245,3 +251,41 @@ def test_values_that_clash_only_together_fail_as_a_trial():
     failed = chain_of(study).folds[0].fit.tables["tuning"].filter(state="failed")
     assert failed.select(*space).rows() == [("12", "8")]
     assert "above max_length" in failed["reason"][0]
+
+
+def test_a_grid_grows_each_forest_once_across_its_batches(monkeypatch):
+    grown, original = [], Forest._grow
+
+    def watched(self, train, seed, first):
+        grown.extend((self.depth, place) for place in range(first, self.forests))
+        return original(self, train, seed, first)
+
+    monkeypatch.setattr(Forest, "_grow", watched)
+    space = {"model.forests": [1, 2, 3], "model.depth": [1, 2, 3, 4]}
+    study = tuned(space, {"split": {"folds": 1}}, model={"kind": "forest", "trees": 2})
+    problem = pose(study, Data().load(BARS))
+    rows = problem.labelled(problem.samples.rows)
+    tuner.Tuner(problem, Progress()).search(rows, rows[:0], 1)
+    assert len(study.tune.batches) > 1
+    assert len(grown) == len(set(grown)) == 12
+
+
+def test_a_genetic_study_runs_from_the_command_line():
+    simulated(400).write_csv("bars.csv")
+    Path("study.yaml").write_text(
+        "data: bars.csv\nmodel: linear\nsplit: holdout\nfeatures: [{kind: returns, lags: [2]}]\n"
+        "tune:\n  {search: genetic, population: 5, generations: 4, roulette: classic,\n"
+        "   space: {features.0.lags.0: {low: 1, high: 9}, model.penalty: [1, 1000]}}"
+    )
+    command = [sys.executable, "-m", "outsample", "run", "study.yaml", "--out", "run"]
+    subprocess.run(command, check=True, capture_output=True)
+    run = Run.load("run")
+    assert Study.load("run/study.yaml").tune == Study.load("study.yaml").tune
+    final = run.table("tuning").filter(fold=0)
+    rmse = final["score"].to_numpy().reshape(4, 5)
+    assert (rmse > 0).all()
+    choices, _, generations = tuning(run).blocks
+    best, mean = generations.views["Final"]["data"]
+    assert best["y"] == rmse.min(axis=1).tolist() == sorted(best["y"], reverse=True)
+    assert mean["y"] == pytest.approx(rmse.mean(axis=1))
+    assert choices.rows[-1][-2] == str(final.n_unique(["features.0.lags.0", "model.penalty"]))

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
 from outsample.core.scores import LOSSES
-from outsample.search.tuning import Search, Settings
+from outsample.search.results import SCORES, Search
+from outsample.search.space import Settings
 from outsample.splits import Fold, Spans
 from outsample.study.fitting import FEWEST_TRAINING_ROWS, FINAL, Fit, answered, fit_model, seed_of
 from outsample.study.objectives import score
@@ -47,10 +48,9 @@ class Tuner:
         rows = self._latest(rows[self._usable[rows]])
         folds, known = self._inner_folds(rows, number), self._strictest.spans.known[rows]
         forecasts = [Forecasts(self._base, fold, number, len(folds)) for fold in folds]
-        unseen, done = self._base.spans.at(test).moments(), count()
+        unseen, count = self._base.spans.at(test).moments(), self._tune.count
 
         def objective(settings: Settings) -> Iterator[float]:
-            self._progress.tell("tuning", next(done), self._tune.count)
             problem = self._problems.of(vary(self._base.plan, settings))
             if (problem.spans.known[rows] > known).any() or len(problem.labelled(rows)) < len(rows):
                 raise InputError("its label is known later than at either end of its range.")
@@ -60,8 +60,11 @@ class Tuner:
                     raise InputError("no symbol that it tests has enough rows to train on.")
                 yield score(self._objective, problem, fold.test[kept], outputs[kept], unseen)
 
-        search = self._tune.run(objective, seed_of(self._base, number))
-        self._progress.tell("tuning", self._tune.count, self._tune.count)
+        def tell(done: int) -> None:
+            self._progress.tell("tuning", done, count)
+
+        search = self._tune.run(objective, seed_of(self._base, number), tell)
+        tell(count)
         return search
 
     def _fit(self, training: Callable[[Problem], Ints], test: Ints, number: int) -> Fit:
@@ -70,7 +73,7 @@ class Tuner:
         problem = self._problems.of(vary(self._base.plan, settings))
         fit = fit_model(problem, np.intersect1d(training(problem), problem.samples.rows), number)
         table = search.table().with_columns(
-            score=pl.col("score") * (-1 if self._objective in LOSSES else 1),
+            cs.by_name(SCORES, require_all=False) * (-1 if self._objective in LOSSES else 1),
             objective=pl.lit(self._objective),
         )
         return replace(fit, tables=fit.tables | {"tuning": table}, settings=settings)
