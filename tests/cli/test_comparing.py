@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from markets import simulated
+from sklearn.metrics import root_mean_squared_error
 
 from outsample import Study, compare
 
@@ -61,6 +62,46 @@ def test_a_leak_gets_no_p_value_and_inconclusive_stays():
     found = compare(runs[:2])
     assert found.table["result"].to_list() == ["edge", "leak"]
     assert found.table["p_value"][1] is found.pbo is None
+
+
+def test_errors_are_on_the_shared_forecasts_and_need_one_label():
+    long, short = run("long"), run("short", 1, rows=slice(300, None))
+    found = compare([long, short])
+    shared = long.forecasts.join(short.forecasts, "time", how="semi").drop_nulls()
+    expected = root_mean_squared_error(shared["label"], shared["forecast"])
+    own = short.summary["forecast"]["scores"]["rmse"]
+    assert found.table["rmse"].to_list() == pytest.approx([expected, own["model"]])
+    assert found.errors.baseline == pytest.approx(own["baseline"])
+    other = Study(model={"kind": "linear"}, label={"kind": "price"}).run(simulated())
+    assert compare([long, short, other]).table["rmse"].null_count() == 3
+
+
+def test_day_traders_are_set_beside_the_last_close_the_open_to_close_and_their_searches(outsample):
+    study = {
+        "data": {
+            "source": {"kind": "simulated", "periods": 1500, "every": "1h"},
+            "calendar": "XNYS",
+        },
+        "label": {"kind": "price"},
+        "model": {"kind": "linear"},
+        "split": {"kind": "holdout"},
+        "backtest": {"flat_at_close": True},
+    }
+    tune = {"search": "genetic", "population": 4, "generations": 2, "objective": "rmse"}
+    plain = Study(name="plain", **study).run(out="plain")
+    bred = Study(name="bred", tune=tune | {"space": {"model.penalty": [1, 10, 100]}}, **study)
+    tried = bred.run(out="bred").table("tuning")
+    found = compare(["plain", "bred"])
+    held = plain.summary["backtest"]["open_to_close_return"]
+    assert found.benchmark.figures["total_return"] == pytest.approx(held)
+    assert found.benchmark.curve["profit"][-1] == pytest.approx(held)
+    rmse = plain.summary["forecast"]["scores"]["rmse"]
+    assert (found.table["rmse"][0], found.errors.baseline) == pytest.approx((*rmse.values(),))
+    assert found.generations.select("run", "fold", "generation").n_unique() == 4
+    assert found.generations["best"].max() == tried["score"].max()
+    assert "Genetic search" in found.report.read_text()
+    printed = outsample("compare plain bred")[1]
+    assert all(text in printed for text in ("RMSE", "Open to close", "The last close"))
 
 
 def test_the_command_takes_a_glob_and_prints_names_as_text(outsample):

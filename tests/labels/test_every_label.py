@@ -11,6 +11,7 @@ from outsample.labels import (
     LocalExtrema,
     Momentum,
     MovingAverage,
+    Price,
     TrendScan,
     TripleBarrier,
 )
@@ -20,6 +21,7 @@ pytestmark = pytest.mark.parametrize(
     [
         ForwardReturn(horizon=2),
         Direction(horizon=2, start="close"),
+        Price(horizon=2),
         Momentum(period=3),
         MovingAverage(period=3, ahead=1),
         LocalExtrema(),

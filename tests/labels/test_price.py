@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from markets import of_closes
 
+from outsample import read_bars
 from outsample.core.errors import InputError
 from outsample.labels import ForwardReturn, Price
 
@@ -48,4 +49,6 @@ def test_the_jump_at_a_roll_is_no_change():
     rolled = of_closes([100, 100, 120, 120], open=[100, 100, 120, 120]).with_columns(
         vwap="close", contract=pl.Series(["H", "H", "M", "M"])
     )
-    assert Price(of="vwap").compute(rolled)["label"].to_list() == pytest.approx([0, 0, 0, None])
+    rolled.drop("end").write_csv("future.csv")
+    labels = Price(of="vwap").compute(read_bars("future.csv"))
+    assert labels["label"].to_list() == pytest.approx([0, 0, 0, None])

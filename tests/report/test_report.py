@@ -227,3 +227,59 @@ def test_classes_selection_and_paths_have_their_sections(read):
     bars = drawn(page, "Permutation importance (MDA)")[None]
     assert bars["x"] == pytest.approx(by_fold[bars["hovertext"]].mean().row(0))
     assert bars["error_x"]["array"] == pytest.approx(by_fold[bars["hovertext"]].std().row(0))
+
+
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
+def test_a_price_is_drawn_beside_the_last_close(read, width):
+    data = {"source": {"kind": "simulated", "periods": 4000}}
+    priced = Study(data=data, label={"kind": "price"}, model={"kind": "linear"}).run()
+    page, title = read(priced, width), "Forecast and actual"
+    expect(section(page, title)).to_contain_text("no better than the last close")
+    latest, lines = priced.forecasts.drop_nulls().tail(100), drawn(page, title)
+    for name, column in {
+        "Actual": "label",
+        "Last close": "baseline",
+        "Forecast": "forecast",
+    }.items():
+        assert lines[name]["y"] == latest[column].to_list()
+    section(page, title).locator("select").select_option(index=1)
+    lines = drawn(page, title)
+    assert lines["Actual"]["x"] == lines["Forecast"]["x"] == lines["Last close"]["x"]
+    assert 100 < len(lines["Actual"]["x"]) < priced.forecasts.height - 1
+    assert max(lines["Actual"]["y"]) == priced.forecasts["label"].max()
+
+
+def test_a_networks_tables_are_drawn(read, run):
+    fit = {"fold": 1, "symbol": MARKUP}
+    day = datetime(2024, 1, 1, tzinfo=UTC)
+    tables = {
+        "training": {
+            "seed": 0,
+            "check": [0, 1, 2],
+            "epoch": [0.0, 0.5, 1.0],
+            "train_loss": [None, 0.9, 0.7],
+            "validation_loss": [1.0, 0.8, 0.85],
+            "score": [None, 2.0, 1.0],
+            "monitor": "sharpe",
+            "kept": [False, True, False],
+        },
+        "attention": {"fold": [1, 1, 2], "lag": [0, 1, 0], "weight": [0.5, 0.5, 1.0]},
+        "seeds": {"seed": [0, 1], "validation_loss": [0.8, 0.9], "test_correlation": [0.2, 0.1]},
+        "generated": {
+            "time": [day, None],
+            "step": [1, 2],
+            "generated": [10.0, 11.0],
+            "actual": [9.0, None],
+        },
+    }
+    page = read(
+        altered(run, {name: pl.DataFrame(fit | own) for name, own in tables.items()}), PHONE
+    )
+    losses, scores = drawn(page, "Losses"), drawn(page, "Checkpoint score")
+    assert losses["Training"]["y"] == [0.9, 0.7]
+    assert (losses["Kept"]["x"], losses["Kept"]["y"], scores["Kept"]["y"]) == ([0.5], [0.8], [2])
+    assert drawn(page, "Attention")[None]["y"] == [0.75, 0.25]
+    path = drawn(page, "Generated path")
+    assert (path["Generated"]["y"], path["Actual"]["y"]) == ([10, 11], [9])
+    expect(section(page, "Seeds")).to_contain_text(f"Fold 1, {MARKUP}")
+    expect(section(page, "Seeds")).to_contain_text("0.100 to 0.200")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    from outsample.report.comparison import findings, runs_table
+    from outsample.report.comparison import findings, notes, runs_table
 
     table = runs_table(comparison)
     rows = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
@@ -20,7 +20,7 @@ def print_comparison(comparison: "Comparison") -> None:
     for name, *figures in rows:
         typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
     typer.echo()
-    print_reasons(findings(comparison))
+    print_reasons([*findings(comparison), *notes(comparison)])
     typer.echo(f"\nReport: {printable(str(comparison.report))}")
 
 

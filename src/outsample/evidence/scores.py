@@ -1,5 +1,7 @@
 """Forecast scores beside those of a naive forecast. They never decide the verdict."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from outsample.core.arrays import Floats
@@ -18,8 +20,12 @@ def score_amounts(kind: ForecastKind, label: Floats, forecast: Floats) -> Scores
     if len(moves := label[label != 0]):
         baseline["hit_rate"] = float(np.mean(moves > 0))  # of always calling a rise
     if kind == "value":
-        model, baseline = _errors(label, forecast) | model, _errors(label, 0 * label) | baseline
+        return score_errors(label, forecast, 0 * label) | _paired(model, baseline)
     return _paired(model, baseline)
+
+
+def score_errors(label: Floats, forecast: Floats, naive: Floats) -> Scores:
+    return _paired(errors(label, forecast), errors(label, naive))
 
 
 def score_classes(model: Classified, naive: Classified) -> Scores:
@@ -35,7 +41,7 @@ def correlation(a: Floats, b: Floats) -> float | None:
     return float(np.clip(a @ b / np.sqrt(a @ a) / np.sqrt(b @ b), -1, 1))
 
 
-def _errors(label: Floats, forecast: Floats) -> dict[str, float | None]:
+def errors(label: Floats, forecast: Floats) -> dict[str, float]:
     error = label - forecast
     return {"rmse": float(np.sqrt(np.mean(error**2))), "mae": float(np.mean(np.abs(error)))}
 
@@ -49,5 +55,5 @@ def _side_scores(label: Floats, forecast: Floats) -> dict[str, float | None]:
     }
 
 
-def _paired(model: dict[str, float | None], baseline: dict[str, float | None]) -> Scores:
+def _paired(model: Mapping[str, float | None], baseline: Mapping[str, float | None]) -> Scores:
     return {name: {"model": model[name], "baseline": baseline.get(name)} for name in model}

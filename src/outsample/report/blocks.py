@@ -50,6 +50,7 @@ class Text:
     """Short remarks, one to a line."""
 
     lines: Sequence[str]
+    stressed: bool = False
     kind: ClassVar[str] = "text"
 
 

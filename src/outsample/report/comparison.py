@@ -1,5 +1,6 @@
 """Several runs on one page."""
 
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -7,16 +8,17 @@ import polars as pl
 from outsample.evidence.overfitting import BLOCKS
 from outsample.evidence.verdict import LEVEL
 from outsample.report import formats, plots
-from outsample.report.blocks import Headline, Section, Table, Text
+from outsample.report.blocks import Chart, Headline, Section, Spec, Table, Text
 from outsample.report.formats import Format
 from outsample.report.page import write_page
 from outsample.report.sections.verdict import ANSWERS
 from outsample.study.comparison import Comparison
 
 MOST_CURVES = 7  # as many as there are colours
+BENCHMARK = "Open to close"
 COLUMNS: list[tuple[str, str, Format]] = [
     ("run", "Run", str),
-    ("result", "Verdict", lambda result: ANSWERS[result][0]),
+    ("result", "Verdict", lambda result: ANSWERS[result][0] if result else "Benchmark"),
     ("p_value", "p-value", formats.p_value),
     ("total_return", "Return", formats.gain),
     ("sharpe", "Sharpe", formats.decimal),
@@ -26,13 +28,40 @@ COLUMNS: list[tuple[str, str, Format]] = [
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
-    guide = "All are after costs and on the common dates. Each p-value allows for every trial."
-    runs = Section("Runs", guide, [runs_table(comparison)])
-    write_page(path, _headline(comparison), [runs, _profit(comparison)])
+    guide = "Runs are after costs and on the common dates. Each p-value allows for every trial."
+    runs = Section("Runs", guide, [runs_table(comparison), Text(notes(comparison))])
+    sections = [runs, _profit(comparison)]
+    if comparison.generations is not None:
+        sections.append(_searches(comparison.generations))
+    write_page(path, _headline(comparison), sections)
 
 
 def runs_table(comparison: Comparison) -> Table:
-    return Table.of(comparison.table, COLUMNS)
+    table, columns = comparison.table, COLUMNS
+    if benchmark := comparison.benchmark:
+        row = pl.DataFrame([{"run": BENCHMARK} | benchmark.figures])
+        table = pl.concat([table, row], how="diagonal_relaxed")
+    if comparison.errors:
+        columns = [*columns, ("rmse", "RMSE", formats.price)]
+    return Table.of(table, columns)
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """What the table's errors and benchmark are."""
+    lines = []
+    if errors := comparison.errors:
+        naive = "The last close" if errors.of_price else "A forecast of no change"
+        beaten = min(errors.by_run.values()) < errors.baseline
+        lines.append(
+            f"RMSE is over the {errors.rows:,} test forecasts that the runs share. {naive} has "
+            f"{formats.price(errors.baseline)}{'' if beaten else ', and no run does better'}."
+        )
+    if benchmark := comparison.benchmark:
+        lines.append(
+            f"{BENCHMARK} holds the market of '{benchmark.run}' through each session and never "
+            "overnight, free of costs."
+        )
+    return lines
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -106,6 +135,10 @@ def _profit(comparison: Comparison) -> Section:
             curve |= {"showlegend": False, "zorder": -1}
             curve["line"] |= {"color": plots.PALE}
         curves.append(curve)
+    if benchmark := comparison.benchmark:
+        held = benchmark.curve.cast({"day": pl.Datetime})
+        stroke = {"color": plots.INK, "width": 1, "dash": "dash"}
+        curves.append(plots.line(held, "day", "profit", None, name=BENCHMARK, line=stroke))
     chart = plots.chart(curves, 400, xaxis=plots.DATES, yaxis=plots.PERCENT, showlegend=True)
     leaks = ranked.filter(leaked).height
     remarks = {
@@ -114,3 +147,34 @@ def _profit(comparison: Comparison) -> Section:
     }
     guide = "Each run's return after costs since the first common date."
     return Section("Profit", guide, [chart, Text([text for text in remarks if remarks[text]])])
+
+
+def _searches(generations: pl.DataFrame) -> Section:
+    """Scores by different objectives share no axis. The final fit's search is stored as fold 0."""
+    several, views = generations["objective"].n_unique() > 1, {}
+    ordered = generations.sort(pl.col("fold") == 0, "fold", maintain_order=True)
+    for (fold, objective), own in ordered.group_by("fold", "objective", maintain_order=True):
+        name = f"Fold {fold}" if fold else "Final"
+        views[f"{name}: {objective}" if several else name] = _fitness(own)
+    guide = (
+        "The best and the mean inner score of each generation. They come from training rows, so "
+        "a better search need not trade better."
+    )
+    return Section("Genetic search", guide, [Chart(views, 340)])
+
+
+def _fitness(generations: pl.DataFrame) -> Spec:
+    traces = []
+    runs = generations.with_columns(name=formats.clipped("run")).partition_by("run")
+    for own, colour in zip(runs, cycle(plots.THEME["colorway"])):
+        name = plots.values(own["name"])[0]
+        for column, dash in (("best", "solid"), ("mean", "dot")):
+            style = {"name": f"{name}: {column}", "mode": "lines+markers"}
+            traces.append(plots.line(own, "generation", column, colour, **style))
+            traces[-1]["line"]["dash"] = dash
+    objective = plots.values(generations["objective"])[0]
+    return plots.figure(
+        traces,
+        xaxis=plots.titled("Generation") | plots.whole(generations["generation"].n_unique()),
+        yaxis=plots.titled(f"Inner {objective}") | plots.PLAIN,
+    )

@@ -39,6 +39,11 @@ def gain(value: Any) -> str:
     return _format("+z,.1%")(value)
 
 
+def price(value: Any) -> str:
+    """An amount in the price's units, to five digits and never in powers of ten above one."""
+    return count(value) if value is not None and abs(value) >= 1e4 else _format("z#,.5g")(value)
+
+
 def p_value(value: Any) -> str:
     return "< 0.0001" if value is not None and value < 1e-4 else _format(".4f")(value)
 

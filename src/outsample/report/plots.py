@@ -29,6 +29,7 @@ THEME: Spec = {
 DATES: Spec = {"type": "date"}
 PERCENT: Spec = {"tickformat": ",.2~%"}
 PLAIN: Spec = {"exponentformat": "none"}  # or Plotly writes 0.0002 as 200µ
+PRICE: Spec = PLAIN | {"zeroline": False}
 LOGARITHMIC: Spec = {"type": "log", "minorloglabels": "complete", "title": {"text": "Log scale"}}
 ROWS: Spec = {"autorange": "reversed", "showgrid": False, "zeroline": False}
 
@@ -65,6 +66,11 @@ def figure(traces: list[Spec], **layout: Any) -> Spec:
 def chart(traces: list[Spec], height: int = 300, **layout: Any) -> Chart:
     """A chart with one view."""
     return Chart({"": figure(traces, **layout)}, height)
+
+
+def whole(count: int) -> Spec:
+    """An axis of `count` whole numbers. Plotly would put fractions between a few."""
+    return {"dtick": 1} if count <= 10 else {}
 
 
 def titled(text: str) -> Spec:

@@ -16,12 +16,24 @@ from outsample.core.errors import InputError
 from outsample.evidence.overfitting import overfitting_probability
 from outsample.evidence.significance import p_values
 from outsample.evidence.verdict import FEWEST_DAYS, LEVEL, Result
+from outsample.study.contrast import Errors, generations, open_to_close
 from outsample.study.ledger import search_of
 from outsample.study.run import Run
 from outsample.study.trial import Trial, side_by_side
 from outsample.study.weighing import annual_sharpe
 
-FIGURES = {"p_value": pl.Float64, "sharpe": pl.Float64}
+FIGURES = {"p_value": pl.Float64, "sharpe": pl.Float64, "rmse": pl.Float64}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Holding from each open to each close, on the common dates."""
+
+    run: str
+    """The run whose market it holds."""
+    figures: dict[str, Any]
+    """`total_return, sharpe, max_drawdown, days`."""
+    curve: pl.DataFrame = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,7 @@ class Comparison:
     """What `compare` found."""
 
     table: pl.DataFrame
-    """`run, folder, result, p_value, total_return, sharpe, max_drawdown, days`, as given."""
+    """`run, folder, result, p_value, total_return, sharpe, max_drawdown, days, rmse`, as given."""
     curves: pl.DataFrame = field(repr=False)
     """`run, day, profit`: the net return since `start`."""
     start: date
@@ -38,6 +50,10 @@ class Comparison:
     """How many studies the p-values allow for, the ledger's included."""
     pbo: float | None
     """The probability of backtest overfitting, among the compared runs that did not leak."""
+    errors: Errors | None = None
+    benchmark: Benchmark | None = None
+    generations: pl.DataFrame | None = field(default=None, repr=False)
+    """`run, objective, fold, generation, best, mean`, where runs used the genetic search."""
     report: Path | None = None
 
 
@@ -52,19 +68,25 @@ def compare_runs(runs: Sequence[Run], ledger: Path) -> Comparison:
     common = [cut for trial in search if len((cut := _between(trial, first, last)).days)]
     # The choice of runs sets the dates, so it must not be a way to pick a lucky stretch.
     on_own_dates, on_common_dates = (_corrected(s, len(distinct)) for s in (search, common))
-    rows, curves = [], []
-    for label, run, trial in zip(_labels(runs), runs, trials, strict=True):
+    named = dict(zip(_labels(runs), runs, strict=True))
+    rows, curves, errors = [], [], Errors.of(named)
+    for (label, run), trial in zip(named.items(), trials, strict=True):
         cut = _between(trial, first, last)
         # The run's own p-value remembers its rivals, even if this ledger does not.
         p_value = max(on_own_dates[trial.id], on_common_dates[trial.id], run.verdict.p_value or 0)
         curves.append(_curve(label, cut))
-        rows.append({"run": label, "folder": str(run.folder)} | _figures(run, cut, p_value))
+        rows.append(
+            {"run": label, "folder": str(run.folder)}
+            | _judged(run, cut, p_value)
+            | {"rmse": errors.by_run.get(label) if errors else None}
+        )
     leaked = {trial.id for trial in trials if trial.leaked}
     honest = [trial for trial in common[: len(distinct)] if trial.id not in leaked]
     pbo = overfitting_probability(np.nan_to_num(side_by_side(honest, "net"))) if honest else None
     counted = max(len(search), *(run.summary["trials"] for run in runs))
     table = pl.DataFrame(rows, schema_overrides=FIGURES)
-    return Comparison(table, pl.concat(curves), _date(first), _date(last), counted, pbo)
+    beside = errors, _benchmark(named, first, last), generations(named)
+    return Comparison(table, pl.concat(curves), _date(first), _date(last), counted, pbo, *beside)
 
 
 def page_path(out: Path | None) -> Path:
@@ -125,17 +147,28 @@ def _curve(label: str, trial: Trial) -> pl.DataFrame:
     return pl.DataFrame({"run": label, "day": day, "profit": np.cumprod(1 + trial.net) - 1})
 
 
-def _figures(run: Run, trial: Trial, p_value: float) -> dict[str, Any]:
-    growth = np.cumprod(np.append(1, 1 + trial.net))
+def _benchmark(runs: dict[str, Run], first: int, last: int) -> Benchmark | None:
+    for label, run in runs.items():
+        if held := open_to_close(run):
+            cut = _between(held, first, last)
+            return Benchmark(label, _figures(cut), _curve(label, cut).drop("run"))
+    return None
+
+
+def _judged(run: Run, trial: Trial, p_value: float) -> dict[str, Any]:
+    figures = _figures(trial)
     result: Result = run.verdict.result
     # A comparison can take an edge away, and never grants one.
     if result == "edge" and len(trial.days) < FEWEST_DAYS:
         result = "inconclusive"
-    elif result == "edge" and (p_value > LEVEL or growth[-1] <= 1):
+    elif result == "edge" and (p_value > LEVEL or figures["total_return"] <= 0):
         result = "no_edge"
+    return {"result": result, "p_value": None if trial.leaked else p_value} | figures
+
+
+def _figures(trial: Trial) -> dict[str, Any]:
+    growth = np.cumprod(np.append(1, 1 + trial.net))
     return {
-        "result": result,
-        "p_value": None if trial.leaked else p_value,
         "total_return": float(growth[-1] - 1),
         "sharpe": annual_sharpe(trial),
         "max_drawdown": float(np.min(growth / np.maximum.accumulate(growth)) - 1),

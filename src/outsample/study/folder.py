@@ -18,6 +18,7 @@ from outsample.core.errors import InputError
 from outsample.data import write_csv
 from outsample.models import Fitted
 from outsample.study.chain import Chain
+from outsample.study.stated import stated_forecasts
 
 
 def refuse_used(out: Path) -> None:
@@ -37,11 +38,10 @@ def staging(out: Path | None) -> Iterator[Path]:
 
 
 def write_results(folder: Path, chain: Chain, tables: dict[str, pl.DataFrame]) -> None:
-    forecasts = chain.forecasts
-    if len(chain.paths) > 1:
-        paths = enumerate(chain.paths, 1)
-        forecasts = pl.concat(each.forecasts.with_columns(path=path) for path, each in paths)
-    forecasts.write_parquet(folder / "forecasts.parquet")
+    paths = [stated_forecasts(path) for path in chain.paths]
+    if len(paths) > 1:
+        paths = [forecasts.with_columns(path=path) for path, forecasts in enumerate(paths, 1)]
+    pl.concat(paths, how="diagonal").write_parquet(folder / "forecasts.parquet")
     chain.outcome.equity.write_parquet(folder / "equity.parquet")
     write_csv(chain.outcome.trades, folder / "trades.csv")
     (folder / "tables").mkdir()

@@ -13,12 +13,13 @@ import polars as pl
 
 from outsample.core.bars import floats, symbol_edges
 from outsample.data import Market
-from outsample.evidence.scores import score_amounts, score_classes
+from outsample.evidence.scores import score_amounts, score_classes, score_errors
 from outsample.evidence.verdict import Verdict
 from outsample.study.chain import Chain
 from outsample.study.classifying import ClassForecasts
 from outsample.study.run import FORMAT
 from outsample.study.scored import Scored
+from outsample.study.stated import last_steps, of_price
 from outsample.study.trial import Trial
 from outsample.study.weighing import weigh
 
@@ -42,7 +43,7 @@ def summarise(
         "evidence": weigh(chain, scored, search),
         "forecast": _score(chain, scored),
         "backtest": chain.outcome.statistics
-        | {"cost_bps": backtest.fee_bps + backtest.slippage_bps, "hedged": chain.plan.label.hedged}
+        | {"cost_bps": backtest.cost_bps, "hedged": chain.plan.label.hedged}
         | ({"by_symbol": dict(profits.iter_rows())} if panel else {}),
     }
 
@@ -78,8 +79,11 @@ def _score(chain: Chain, scored: Scored) -> dict[str, Any]:
         scores = score_classes(classes.model, classes.naive)
     else:
         scores = score_amounts(kind, scored.label, scored.forecast)
+    if (priced := of_price(chain.plan)) and len(scored):
+        prices = last_steps(chain).select("label", "forecast", "baseline").drop_nulls()
+        scores |= score_errors(*map(floats, prices))
     across = {}
     if panel := chain.panel:
         scores |= {name: {"model": value, "baseline": 0.0} for name, value in panel.overall.items()}
         across = {"by_symbol": dict(panel.by_symbol.select("symbol", "correlation").iter_rows())}
-    return {"kind": kind, "rows": len(scored), "scores": scores, **across}
+    return {"kind": kind, "of_price": priced, "rows": len(scored), "scores": scores, **across}

@@ -15,6 +15,7 @@ from outsample.study.chain import Chain
 from outsample.study.classifying import class_tables
 from outsample.study.folds import Tested
 from outsample.study.scored import Scored
+from outsample.study.stated import forecast_tables
 from outsample.study.symbols import symbol_tables
 from outsample.trading.tape import distinct
 
@@ -36,6 +37,7 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         "forecast_bins": _forecast_bins(chain.scored()),
         "labels": marks,
         "paths": _paths(chain),
+        **forecast_tables(chain),
         **symbol_tables(chain),
         **class_tables(chain),
     }
@@ -66,18 +68,19 @@ def _charted_bars(chain: Chain, marks: pl.DataFrame) -> pl.DataFrame:
 
 
 def _curves(chain: Chain) -> pl.DataFrame:
-    equity = pl.col("equity")
-    return chain.outcome.equity.with_columns(
-        buy_and_hold=chain.outcome.holding["equity"], drawdown=equity / equity.cum_max() - 1
+    outcome, equity = chain.outcome, pl.col("equity")
+    curves = outcome.equity.with_columns(
+        buy_and_hold=outcome.holding["equity"], drawdown=equity / equity.cum_max() - 1
     )
+    by_day = outcome.open_to_close
+    return curves if by_day is None else curves.with_columns(open_to_close=by_day["equity"])
 
 
 def _costs(chain: Chain) -> pl.DataFrame:
     """The same orders at other costs, from none to past where profit ends."""
-    backtest, statistics = chain.plan.backtest, chain.outcome.statistics
+    charged, statistics = chain.plan.backtest.cost_bps, chain.outcome.statistics
     if not statistics["trades"]:
         return pl.DataFrame()
-    charged = backtest.fee_bps + backtest.slippage_bps
     highest = min(max(2 * charged, 1.5 * (statistics["break_even_bps"] or 0), 1), 1000)
     rows, known = [], {0: chain.before_costs, charged: statistics}
     for cost in np.unique([*np.linspace(0, highest, 7).round(2), charged]).tolist():

@@ -25,6 +25,7 @@ SCORES: dict[str, tuple[str, str, Format]] = {
 }
 BASELINES = {
     "value": "forecasts no change, or for the hit rate always a rise",
+    "price": "forecasts the last close, or for the hit rate always a rise",
     "probability": "forecasts how common each class is, and so calls the majority",
     "position": "is always long",
 }
@@ -33,19 +34,21 @@ BASELINES = {
 def scores(run: Run) -> Section | None:
     """Each score beside that of a naive forecast."""
     forecast = run.summary["forecast"]
-    rows = []
+    priced, rows = forecast.get("of_price"), []
     for key, score in forecast["scores"].items():
         name, better, show = SCORES.get(key, (key, formats.MISSING, formats.precise))
+        show = formats.price if priced and key in ("rmse", "mae") else show
         rows.append([name, show(score["model"]), show(score["baseline"]), better])
     if not rows:
         return None
+    remarks = [f"From {forecast['rows']:,} forecasts. Scores never decide the verdict."]
+    if priced:
+        remarks.append("Errors are in the price's units. The rest score the change from the close.")
+    baseline = BASELINES["price" if priced else forecast["kind"]]
     return Section(
         "Forecast quality",
-        f"A useful model beats the baseline, which {BASELINES[forecast['kind']]}.",
-        [
-            Table(["Score", "Model", "Baseline", "Better"], rows),
-            Text([f"From {forecast['rows']:,} forecasts. Scores never decide the verdict."]),
-        ],
+        f"A useful model beats the baseline, which {baseline}.",
+        [Table(["Score", "Model", "Baseline", "Better"], rows), Text(remarks)],
         wide=False,
     )
 

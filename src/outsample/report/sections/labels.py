@@ -49,5 +49,4 @@ def draw_labels(prices: pl.DataFrame, marks: pl.DataFrame) -> Spec:
                 "hovertemplate": "%{x}<br>Close %{y}<br>Known at %{text}",
             }
             traces.append(plots.trace("scatter", own, "time", "close", **style))
-    yaxis = plots.PLAIN | {"zeroline": False}
-    return plots.figure(traces, xaxis=plots.DATES, yaxis=yaxis, showlegend=True)
+    return plots.figure(traces, xaxis=plots.DATES, yaxis=plots.PRICE, showlegend=True)
