@@ -98,7 +98,7 @@ def test_day_traders_are_set_beside_the_last_close_the_open_to_close_and_their_s
     rmse = plain.summary["forecast"]["scores"]["rmse"]
     assert (found.table["rmse"][0], found.errors.baseline) == pytest.approx((*rmse.values(),))
     assert found.generations.select("run", "fold", "generation").n_unique() == 4
-    assert found.generations["best"].max() == tried["score"].max()
+    assert found.generations["best"].min() == tried["score"].min()
     assert "Genetic search" in found.report.read_text()
     printed = outsample("compare plain bred")[1]
     assert all(text in printed for text in ("RMSE", "Open to close", "The last close"))

@@ -89,7 +89,7 @@ def test_quantiles_of_a_return_stay_returns():
 
 
 def test_each_tuned_fold_is_stated_at_its_own_horizon():
-    tune = {"space": {"label.horizon": [1, 2, 4]}, "objective": "correlation"}
+    tune = {"space": {"label.horizon": [2, 3, 4]}, "objective": "hit_rate"}
     found = with_truth(study(tune=tune).run(BARS).forecasts)
     assert found["step"].n_unique() > 1
     assert found["label"].to_list() == found["later"].to_list()

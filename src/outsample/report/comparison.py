@@ -16,6 +16,7 @@ from outsample.study.comparison import Comparison
 
 MOST_CURVES = 7  # as many as there are colours
 BENCHMARK = "Open to close"
+LEAKED = pl.col("result") == "leak"
 COLUMNS: list[tuple[str, str, Format]] = [
     ("run", "Run", str),
     ("result", "Verdict", lambda result: ANSWERS[result][0] if result else "Benchmark"),
@@ -30,9 +31,11 @@ COLUMNS: list[tuple[str, str, Format]] = [
 def write_comparison(comparison: Comparison, path: Path) -> None:
     guide = "Runs are after costs and on the common dates. Each p-value allows for every trial."
     runs = Section("Runs", guide, [runs_table(comparison), Text(notes(comparison))])
-    sections = [runs, _profit(comparison)]
+    ranked = comparison.table.sort(LEAKED, "total_return", descending=[False, True])
+    colours = dict(zip(ranked["run"], cycle(plots.THEME["colorway"])))
+    sections = [runs, _profit(comparison, ranked)]
     if comparison.generations is not None:
-        sections.append(_searches(comparison.generations))
+        sections.append(_searches(comparison.generations, colours))
     write_page(path, _headline(comparison), sections)
 
 
@@ -115,12 +118,10 @@ def _headline(comparison: Comparison) -> Headline:
     )
 
 
-def _profit(comparison: Comparison) -> Section:
-    leaked = pl.col("result") == "leak"
-    ranked = comparison.table.sort(leaked, "total_return", descending=[False, True])
+def _profit(comparison: Comparison, ranked: pl.DataFrame) -> Section:
     all_leaked = ranked["result"][0] == "leak"
     labels = ranked.select(
-        pl.when(leaked).then(pl.lit("Leak: ")).otherwise(pl.lit("")) + formats.clipped("run")
+        pl.when(LEAKED).then(pl.lit("Leak: ")).otherwise(pl.lit("")) + formats.clipped("run")
     )
     curves = []
     for place, (row, label) in enumerate(
@@ -140,7 +141,7 @@ def _profit(comparison: Comparison) -> Section:
         stroke = {"color": plots.INK, "width": 1, "dash": "dash"}
         curves.append(plots.line(held, "day", "profit", None, name=BENCHMARK, line=stroke))
     chart = plots.chart(curves, 400, xaxis=plots.DATES, yaxis=plots.PERCENT, showlegend=True)
-    leaks = ranked.filter(leaked).height
+    leaks = ranked.filter(LEAKED).height
     remarks = {
         f"The {MOST_CURVES} most profitable are in colour.": ranked.height - leaks > MOST_CURVES,
         "Click a leaked run's name to draw it.": leaks and not all_leaked,
@@ -149,13 +150,13 @@ def _profit(comparison: Comparison) -> Section:
     return Section("Profit", guide, [chart, Text([text for text in remarks if remarks[text]])])
 
 
-def _searches(generations: pl.DataFrame) -> Section:
+def _searches(generations: pl.DataFrame, colours: dict[str, str]) -> Section:
     """Scores by different objectives share no axis. The final fit's search is stored as fold 0."""
     several, views = generations["objective"].n_unique() > 1, {}
     ordered = generations.sort(pl.col("fold") == 0, "fold", maintain_order=True)
     for (fold, objective), own in ordered.group_by("fold", "objective", maintain_order=True):
         name = f"Fold {fold}" if fold else "Final"
-        views[f"{name}: {objective}" if several else name] = _fitness(own)
+        views[f"{name}: {objective}" if several else name] = _fitness(own, colours)
     guide = (
         "The best and the mean inner score of each generation. They come from training rows, so "
         "a better search need not trade better."
@@ -163,11 +164,10 @@ def _searches(generations: pl.DataFrame) -> Section:
     return Section("Genetic search", guide, [Chart(views, 340)])
 
 
-def _fitness(generations: pl.DataFrame) -> Spec:
+def _fitness(generations: pl.DataFrame, colours: dict[str, str]) -> Spec:
     traces = []
-    runs = generations.with_columns(name=formats.clipped("run")).partition_by("run")
-    for own, colour in zip(runs, cycle(plots.THEME["colorway"])):
-        name = plots.values(own["name"])[0]
+    for own in generations.with_columns(name=formats.clipped("run")).partition_by("run"):
+        name, colour = plots.values(own["name"])[0], colours[own["run"][0]]
         for column, dash in (("best", "solid"), ("mean", "dot")):
             style = {"name": f"{name}: {column}", "mode": "lines+markers"}
             traces.append(plots.line(own, "generation", column, colour, **style))

@@ -40,8 +40,8 @@ def gain(value: Any) -> str:
 
 
 def price(value: Any) -> str:
-    """An amount in the price's units, to five digits and never in powers of ten above one."""
-    return count(value) if value is not None and abs(value) >= 1e4 else _format("z#,.5g")(value)
+    """An amount in the price's units, to five digits or, where it has more, whole."""
+    return count(value) if value is not None and abs(value) >= 9999.95 else _format("z#,.5g")(value)
 
 
 def p_value(value: Any) -> str:
