@@ -258,7 +258,7 @@ def test_a_networks_tables_are_drawn(read, run):
             "check": [0, 1, 2],
             "epoch": [0.0, 0.5, 1.0],
             "train_loss": [None, 0.9, 0.7],
-            "validation_loss": [1.0, 0.8, 0.85],
+            "validation_loss": [0.75, 0.8, 0.85],
             "score": [None, 2.0, 1.0],
             "monitor": "sharpe",
             "kept": [False, True, False],
@@ -276,6 +276,7 @@ def test_a_networks_tables_are_drawn(read, run):
         altered(run, {name: pl.DataFrame(fit | own) for name, own in tables.items()}), PHONE
     )
     losses, scores = drawn(page, "Losses"), drawn(page, "Checkpoint score")
+    expect(section(page, "Losses")).to_contain_text("no lower than the untrained")
     assert losses["Training"]["y"] == [0.9, 0.7]
     assert (losses["Kept"]["x"], losses["Kept"]["y"], scores["Kept"]["y"]) == ([0.5], [0.8], [2])
     assert drawn(page, "Attention")[None]["y"] == [0.75, 0.25]

@@ -67,11 +67,12 @@ def bins(run: Run) -> Section | None:
         mode="lines+markers",
         hovertemplate="Forecast %{x}<br>Outcome %{y}<extra></extra>",
     )
+    of = " change" if run.summary["forecast"].get("of_price") else ""
     chart = plots.chart(
         [outcomes],
         260,
-        xaxis=plots.titled("Mean forecast") | plots.PLAIN | {"nticks": 5},
-        yaxis=plots.titled("Mean outcome") | plots.PLAIN,
+        xaxis=plots.titled(f"Mean forecast{of}") | plots.PLAIN | {"nticks": 5},
+        yaxis=plots.titled(f"Mean actual{of}" if of else "Mean outcome") | plots.PLAIN,
     )
     guide = "With forecasts sorted into groups by size, a useful model's line climbs to the right."
     return Section("Forecast and outcome", guide, [chart], wide=False)

@@ -17,10 +17,11 @@ def losses(run: Run) -> Section | None:
     lines = {"train_loss": ("Training", plots.GREY), "validation_loss": ("Validation", plots.BLUE)}
     fits, remarks = _fits(checks)
     views = {name: _curves(own, lines, "Loss") for name, own in fits.items()}
-    if untrained := checks.filter("kept", check=0).height:
+    loss = pl.col("validation_loss")
+    if unlearned := checks.filter("kept", loss >= loss.first().over(_keys(checks))).height:
         remarks.append(
-            f"In {untrained:,} of {checks['kept'].sum():,} fit(s), no checkpoint beat the "
-            "untrained network, which was kept."
+            f"In {unlearned:,} of {checks['kept'].sum():,} fit(s), the kept checkpoint's "
+            "validation loss is no lower than the untrained network's."
         )
     guide = "Once only the training loss falls, the network is learning noise."
     return Section("Losses", guide, [Chart(views), Text(remarks)], wide=False)
@@ -37,7 +38,7 @@ def scores(run: Run) -> Section | None:
         name: _curves(own, {"score": ("Validation", plots.GREEN)}, _monitor(own))
         for name, own in fits.items()
     }
-    if not checks["score"].is_finite().fill_null(False).all():
+    if checks.filter(pl.col("check") > 0)["score"].has_nulls():
         remarks.append("Checks whose score was void are not drawn.")
     guide = "The checkpoint was chosen on validation rows, so its score here flatters it."
     return Section("Checkpoint score", guide, [Chart(views), Text(remarks)], wide=False)
@@ -80,7 +81,7 @@ def seeds(run: Run) -> Section | None:
     )
     guide = (
         "The forecast is the mean of several seeds. A difference between models that is smaller "
-        "than their range is luck."
+        "than their range may be luck."
     )
     return Section("Seeds", guide, [table], wide=False)
 

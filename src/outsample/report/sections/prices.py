@@ -12,6 +12,8 @@ from outsample.study.run import Run
 CLOSE_UP = 100  # forecasts
 MOST_POINTS = 2000
 MOST_GENERATED = 12
+# Broad and pale, or a forecast that copies it would hide it.
+LAST_CLOSE: Spec = {"name": "Last close", "line": {"color": "#f3cf8e", "width": 6}}
 ERROR_COLUMNS: list[tuple[str, str, Format]] = [
     ("step", "Bars ahead", formats.count),
     ("rmse", "RMSE", formats.price),
@@ -54,7 +56,7 @@ def step_errors(run: Run) -> Section | None:
     style = {"mode": "lines+markers" if errors.height <= 30 else "lines"}
     chart = plots.chart(
         [
-            plots.line(errors, "step", "baseline_rmse", plots.AMBER, name="Last close", **style),
+            plots.line(errors, "step", "baseline_rmse", None, **LAST_CLOSE),
             plots.line(errors, "step", "rmse", plots.BLUE, name="Forecast", **style),
         ],
         240,
@@ -62,7 +64,7 @@ def step_errors(run: Run) -> Section | None:
         yaxis=plots.titled("Root mean squared error") | plots.PLAIN,
         hovermode="x unified",
     )
-    guide = "Errors grow with the distance, and a useful model's stay below the last close's."
+    guide = "Errors grow with the distance. A useful model stays below the last close."
     return Section("Error by step", guide, [chart, Table.of(errors, ERROR_COLUMNS)], wide=False)
 
 
@@ -114,8 +116,7 @@ def _view(lines: pl.DataFrame) -> Spec:
     traces = [*_band(lines), plots.line(lines, "time", "label", plots.INK, name="Actual")]
     traces[-1]["line"]["width"] = 1
     if priced := "baseline" in lines.columns:
-        traces.append(plots.line(lines, "time", "baseline", plots.AMBER, name="Last close"))
-        traces[-1]["line"]["width"] = 3  # or a forecast that copies it would hide it
+        traces.insert(-1, plots.line(lines, "time", "baseline", None, **LAST_CLOSE))
     traces.append(plots.line(lines, "time", "forecast", plots.BLUE, name="Forecast"))
     return plots.figure(
         traces,
