@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 
@@ -24,7 +25,17 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs {error.name or module}, which comes with the '{extra}' extra. "
-            f"Run `pip install '.[{extra}]'` in your clone of Outsample."
-        ) from None
+        raise _missing(error.name or module, extra) from None
+
+
+def require_extra(package: str, extra: str) -> None:
+    """Refuse now what would fail later, without the seconds that an import can take."""
+    if find_spec(package) is None:
+        raise _missing(package, extra)
+
+
+def _missing(package: str, extra: str) -> InputError:
+    return InputError(
+        f"This needs {package}, which comes with the '{extra}' extra. "
+        f"Run `pip install '.[{extra}]'` in your clone of Outsample."
+    )

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -28,6 +28,17 @@ class Fitted(Protocol):
         """Write the model in a format that holds no code."""
 
 
+@runtime_checkable
+class Inspected(Protocol):
+    """A fitted model that has more to show of the rows that it forecasts."""
+
+    def forecast_each(self, samples: Samples) -> list[Floats]:
+        """The outputs of each fit that it averages."""
+
+    def tables_of(self, test: Samples) -> dict[str, pl.DataFrame]:
+        """A column `row` holds rows of the bars."""
+
+
 class Task(NamedTuple):
     """The arguments of one fit."""
 
@@ -39,10 +50,22 @@ class Task(NamedTuple):
 class Learner(Step):
     validates: ClassVar[bool] = False
     """Whether it wants a purged tail of the training rows held out, to stop early on."""
+    reads_prices: ClassVar[bool] = False
+    """Whether it reads the price's own moves, and so can do without features."""
 
     kind: str
     scope: Literal["pooled", "per_symbol"] = "pooled"
     """Whether a study fits one model to all symbols' rows, or one to each symbol's."""
+
+    @property
+    def history(self) -> int:
+        """How many bars one forecast reads."""
+        return 1
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """Those of the quantiles that it forecasts."""
+        return ()
 
     def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
         """Raise if it cannot learn such a label, or take weights. Most can."""

@@ -56,12 +56,13 @@ class PerSymbol:
 
     def forecast(self, samples: Samples) -> Floats:
         """NaN for the rows of a symbol that has no model."""
-        shape = (len(samples), len(samples.classes)) if samples.classes else (len(samples),)
-        outputs, order = np.full(shape, np.nan), np.argsort(samples.rows, kind="stable")
-        ordered = samples.rows[order]
-        for _, model, own in self.each(samples.at(ordered)):
-            first = np.searchsorted(ordered, own.rows[0])
-            outputs[order[first : first + len(own)]] = model.forecast(own)
+        order = np.argsort(samples.rows, kind="stable")
+        ordered, outputs = samples.rows[order], np.full(len(samples), np.nan)
+        for number, (_, model, own) in enumerate(self.each(samples.at(ordered))):
+            first, answers = np.searchsorted(ordered, own.rows[0]), model.forecast(own)
+            if not number:
+                outputs = np.full((len(samples), *answers.shape[1:]), np.nan)
+            outputs[order[first : first + len(own)]] = answers
         return outputs
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -1,5 +1,8 @@
 """What a fitted model relies on, measured on rows that it has not seen. It chooses nothing."""
 
+from dataclasses import replace
+from statistics import fmean
+
 import numpy as np
 import polars as pl
 
@@ -13,29 +16,31 @@ MOST_SHUFFLED, MOST_EXPLAINED, FEWEST_SHUFFLED, BACKGROUND = 5000, 100, 100, 10 
 
 
 def permutation_importance(
-    model: Fitted, test: Samples, seed: int = 0, among: int = 1
+    model: Fitted, test: Samples, seed: int = 0, among: int = 1, history: int = 1
 ) -> pl.DataFrame:
     """`feature, importance`: the rise in loss when a feature is shuffled, as a share of the loss.
 
     The loss is the squared error, of the probabilities where there are classes. The rows that can
-    be afforded are shared `among` that many models.
+    be afforded are shared `among` that many models, which read `history` bars for each.
     """
-    test, rng = (
-        _spread(test, max(MOST_SHUFFLED // among, FEWEST_SHUFFLED)),
-        np.random.default_rng(seed),
-    )
-    features = test.features
+    test = _spread(test, max(MOST_SHUFFLED // among, FEWEST_SHUFFLED)).with_history(history)
+    rng, features = np.random.default_rng(seed), test.all_features
     truth = np.eye(len(test.classes))[test.targets.astype(int)] if test.classes else test.labels
 
     def loss(shown: Floats) -> float:
-        outputs = model.forecast(test.showing(shown))
-        return float(np.mean((outputs.reshape(-1, *truth.shape) - truth) ** 2))
+        outputs = model.forecast(replace(test, all_features=shown))
+        return float(np.mean(((outputs if test.classes else test.point(outputs)) - truth) ** 2))
 
-    plain, rises = loss(features), []
-    for column in range(features.shape[1]):
-        shuffled = np.tile(features, (SHUFFLES, 1))
-        shuffled[:, column] = rng.permutation(shuffled[:, column])
-        rises.append((loss(shuffled) - plain) / (plain or 1))
+    def shuffled(column: int) -> Floats:
+        shown = features.copy()
+        rng.shuffle(shown[:, column])
+        return shown
+
+    plain = loss(features)
+    rises = [
+        (fmean(loss(shuffled(column)) for _ in range(SHUFFLES)) - plain) / (plain or 1)
+        for column in range(features.shape[1])
+    ]
     return pl.DataFrame({"feature": test.names, "importance": rises})
 
 

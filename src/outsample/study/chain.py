@@ -54,7 +54,9 @@ class Chain:
         return self.daily_of(self.outcome)
 
     def daily_of(self, outcome: Outcome) -> pl.DataFrame:
-        return daily_returns(self.bars, outcome.equity, outcome.exposure, outcome.cash)
+        return daily_returns(
+            self.bars, outcome.equity, outcome.exposure, outcome.cash, outcome.closed_out
+        )
 
     @cached_property
     def before_costs(self) -> dict[str, Any]:
@@ -65,10 +67,7 @@ class Chain:
         """The same orders at another cost a side, or each filled one bar late."""
         backtest, orders = self.plan.backtest, self.orders
         if cost_bps is not None:
-            charged = backtest.fee_bps + backtest.slippage_bps
-            slippage = cost_bps * backtest.slippage_bps / charged if charged else 0
-            costs = {"fee_bps": cost_bps - slippage, "slippage_bps": slippage}
-            backtest = backtest.model_copy(update=costs)
+            backtest = backtest.at_cost(cost_bps)
         if late:
             orders = orders.late(self.outcome.tape.edges[:-1])
         return backtest.run(self.outcome.tape, orders)
@@ -132,18 +131,19 @@ def fit_folds(
 
 
 def trade(problem: Problem, every_fold: list[Tested], path: int = 1) -> Chain:
-    plan, point = problem.plan, np.full(problem.bars.height, np.nan)
+    plan = problem.plan
+    leans = np.full((problem.bars.height, 1 + len(plan.quantiles)), np.nan)
     folds = [fold.where(fold.paths == path) for fold in every_fold if path in fold.paths]
     for fold in folds:
-        point[fold.rows] = fold.lean
+        leans[fold.rows] = fold.leans
     decided = problem.spans.start
-    first = int(decided[~np.isnan(point)].min())
+    first = int(decided[~np.isnan(leans[:, 0])].min())
     backtest, tape, tested = plan.backtest, Tape.of(problem.bars).since(first), decided >= first
-    bars, point = tape.bars, point[tested]
-    orders = folds[0].fit.problem.orders(bars, point)
+    bars, leans = tape.bars, leans[tested]
+    orders = folds[0].fit.problem.orders(bars, leans)
     for fold in folds[1:] if plan.tune else ():  # Each trades by the rule and horizon it chose.
         own = np.isin(np.flatnonzero(tested), fold.rows)
-        others = fold.fit.problem.orders(bars, point)
+        others = fold.fit.problem.orders(bars, leans)
         if orders.whole != others.whole:
             orders, others = (backtest.of_whole_equity(tape, each) for each in (orders, others))
         orders = orders.overruled(own, others)

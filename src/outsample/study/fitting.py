@@ -13,8 +13,10 @@ from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.labels.weights import weigh_rows
 from outsample.models import Fitted, Learner, PerSymbol
+from outsample.models.checkpoints import Monitored
 from outsample.models.per_symbol import Symbols, rows_of
 from outsample.splits import Fold, Packed
+from outsample.study.objectives import scorer
 from outsample.study.problem import Problem
 
 FEWEST_TRAINING_ROWS = 20
@@ -82,22 +84,28 @@ def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
 def learn(problem: Problem, train: Samples, tail: Ints, number: int) -> Fit:
     plan = problem.plan
     assert isinstance(plan.model, Learner)
-    seed = seed_of(problem, number)
-    if plan.model.scope == "per_symbol":
-        model: Fitted = PerSymbol.fit(plan.model, train, tail, _symbols(problem), seed)
+    learner, seed = _with_scorer(plan.model, problem), seed_of(problem, number)
+    if learner.scope == "per_symbol":
+        model: Fitted = PerSymbol.fit(learner, train, tail, _symbols(problem), seed)
     else:
-        model = plan.model.fit(train, train.at(tail) if len(tail) else None, seed)
+        model = learner.fit(train, train.at(tail) if len(tail) else None, seed)
     tables = {"selected": pl.DataFrame({"feature": train.names})} if plan.select else {}
     return replace(Fit.of(problem, train, tail, model), tables=tables)
 
 
 def answered(outputs: Floats) -> Flags:
     """The rows that have a forecast."""
-    return ~np.isnan(outputs[:, 0] if outputs.ndim == 2 else outputs)
+    return ~np.isnan(outputs.reshape(len(outputs), -1)[:, 0])
 
 
 def seed_of(problem: Problem, number: int) -> int:
     return int(np.random.SeedSequence([problem.plan.seed, number]).generate_state(1)[0] >> 1)
+
+
+def _with_scorer(learner: Learner, problem: Problem) -> Learner:
+    if isinstance(learner, Monitored) and learner.monitor != "loss":
+        return learner.scored_by(scorer(learner.monitor, problem, learner.min_trades))
+    return learner
 
 
 def _symbols(problem: Problem) -> Symbols:

@@ -9,7 +9,9 @@ import polars as pl
 from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.bars import floats
 from outsample.core.errors import InputError
+from outsample.core.prices import as_change
 from outsample.features import Columns
+from outsample.labels import Price
 from outsample.models import Given
 from outsample.study.fitting import Fit, answered, fit_model
 from outsample.study.problem import Problem
@@ -43,8 +45,8 @@ class Tested:
         return self.fit.inputs.point(self.outputs)
 
     @property
-    def lean(self) -> Floats:
-        return self.fit.problem.lean(self.rows, self.forecast)
+    def leans(self) -> Floats:
+        return self.fit.problem.leans(self.rows, self.outputs)
 
 
 def fold_dates(problem: Problem) -> Ints:
@@ -105,10 +107,23 @@ def take_given(model: Given, problem: Problem) -> Tested:
             f"{time:%Y-%m-%d %H:%M}, but a {kind} must be {limits}. "
             "Rescale it, or choose another rule or label."
         )
-    if kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
+    if kind == "value" and isinstance(problem.plan.label, Price):
+        values = _as_changes(model.column, values, floats(bars["close"]))
+        rows = np.flatnonzero(~np.isnan(values))
+    elif kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
         raise InputError(
             f"Column '{model.column}' is usually about {usual:g}, which is no return. "
             "Give the forecast as a fraction (0.01 is 1%), not as a price or a percentage."
         )
     nothing = Fit.of(problem, samples.at(rows[:0]), rows[:0], None)
     return Tested(1, nothing, rows, values[rows], np.ones(len(rows), np.int64))
+
+
+def _as_changes(column: str, prices: Floats, close: Floats) -> Floats:
+    changes = as_change(prices, close)
+    if np.nanmedian(np.abs(changes)) > 0.5:
+        raise InputError(
+            f"Column '{column}' is usually far from the close, so it is no forecast of the price. "
+            "Give it in the price's units, or choose the label 'forward_return'."
+        )
+    return changes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import BASKET_WEIGHT, COLUMNS, symbol_edges
+from outsample.core.bars import BASKET_WEIGHT, COLUMNS, SESSION_CLOSE, symbol_edges
 from outsample.core.samples import Samples
 from outsample.data import Market
 from outsample.models import Fitted, Given, Learner
@@ -112,7 +112,7 @@ def _lightened(problem: Problem) -> Problem:
     """Supplied columns stay, since the verdict names them."""
     bars = problem.bars
     supplied = problem.plan.supplied_columns(bars.columns)
-    needed = {name.lower() for name in (*COLUMNS, BASKET_WEIGHT, *supplied)}
+    needed = {name.lower() for name in (*COLUMNS, BASKET_WEIGHT, SESSION_CLOSE, *supplied)}
     market = replace(problem.market, bars=bars[[n for n in bars.columns if n.lower() in needed]])
     return replace(problem, market=market, samples=_featureless(problem.samples))
 

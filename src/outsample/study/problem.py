@@ -15,8 +15,7 @@ from outsample.core.samples import Samples
 from outsample.data import Market, carry_forward
 from outsample.features.base import BaseFeature, distinct
 from outsample.features.shared import Shared
-from outsample.labels import Column
-from outsample.models import Given
+from outsample.labels import Column, Price
 from outsample.splits import Fold, PackedFolds, Spans
 from outsample.study.schema import Plan
 from outsample.trading import Orders
@@ -41,16 +40,24 @@ class Problem:
     def labelled(self, rows: Ints) -> Ints:
         return rows[~np.isnan(self.samples.all_labels[rows])]
 
-    def lean(self, rows: Ints, forecast: Floats) -> Floats:
-        """A forecast as rules take it. A meta-label's follows its side or stays out."""
-        if not self.plan.label.follows:
-            return forecast
-        side = floats(self.labels["side"].fill_null(0))[rows]
-        return np.asarray(0.5 + side * (forecast - 0.5).clip(min=0))
+    def leans(self, rows: Ints, outputs: Floats) -> Floats:
+        """Each row's forecast as rules take it, and then its quantiles.
 
-    def orders(self, bars: pl.DataFrame, lean: Floats) -> Orders:
-        plan = self.plan
-        forecast = Forecast(plan.forecast_kind, lean, plan.label.horizon)
+        A meta-label's forecast follows its side or stays out.
+        """
+        if outputs.ndim == 3:
+            return outputs[:, -1]
+        forecast = self.samples.point(outputs)
+        if self.plan.label.follows:
+            side = floats(self.labels["side"].fill_null(0))[rows]
+            forecast = 0.5 + side * (forecast - 0.5).clip(min=0)
+        return forecast[:, None]
+
+    def orders(self, bars: pl.DataFrame, leans: Floats) -> Orders:
+        plan, (point, *quantiles) = self.plan, leans.T
+        bands = dict(zip(plan.quantiles, quantiles, strict=True))
+        of_price = isinstance(plan.label, Price)
+        forecast = Forecast(plan.forecast_kind, point, plan.label.horizon, bands, of_price)
         return plan.rule.orders(bars, forecast, plan.backtest.round_trip)
 
     def folds(self, dates: Ints) -> PackedFolds:
@@ -77,7 +84,14 @@ def pose(plan: Plan, market: Market, hold: Holder | None = None) -> Problem:
         labels = plan.label.compute(_with_side(bars, samples, plan.label.follows))
     values = floats(labels["label"])
     labels = labels.with_columns(label=pl.Series(values, nan_to_null=True))  # one buffer for both
-    samples = replace(samples, all_labels=values, classes=plan.label.classes)
+    samples = replace(
+        samples,
+        all_labels=values,
+        classes=plan.label.classes,
+        firsts=symbol_edges(bars)[:-1],
+        prices=plan.label.path(bars),
+    )
+    market = replace(market, bars=plan.backtest.timed(bars, market.sessions))
     return Problem(plan, market, labels, Spans.of(labels), samples)
 
 
@@ -87,7 +101,7 @@ def _unlabelled(plan: Plan, market: Market, hold: Holder) -> Samples:
     own = [column for part in parts if isinstance(part, pl.DataFrame) for column in part]
     shared = [part for part in parts if isinstance(part, Shared)]
     names = distinct([column.name for column in own] + [n for part in shared for n in part.names])
-    if not names and not isinstance(plan.model, Given):
+    if not names and plan.needs_features:
         raise InputError(f"No feature is left to learn from. {' '.join(market.notes[-1:])}")
     real = ~seen["filled"].to_numpy() if plan.data.fill else slice(None)
     frame = pl.DataFrame(dict(zip(names, own, strict=False)))

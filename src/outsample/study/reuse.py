@@ -41,7 +41,7 @@ class Problems:
     def __init__(self, base: Problem) -> None:
         self._market, steps = base.market, len(base.plan.features)
         self._features = Memo(
-            max(24 * base.bars.height, base.samples.nbytes // steps), least=2 * steps
+            max(24 * base.bars.height, base.samples.nbytes // max(steps, 1)), least=2 * steps
         )
         self._posed = Memo(2 * base.samples.nbytes + 64 * base.bars.height)
 
@@ -68,7 +68,9 @@ class Forecasts:
     def of(self, problem: Problem) -> Floats:
         plan = problem.plan
         inputs = repr((plan.features, plan.label, plan.weights, plan.select))
-        return self._outputs.get((inputs, plan.model), lambda: self._forecast(problem, inputs))
+        return self._outputs.get(
+            (inputs, plan.model, plan.trading_watched), lambda: self._forecast(problem, inputs)
+        )
 
     def _forecast(self, problem: Problem, inputs: str) -> Floats:
         model, (rows, test), number = problem.plan.model, self._fold, self._number

@@ -2,27 +2,29 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from outsample.core.bars import COLUMNS
 from outsample.core.forecast import ForecastKind
+from outsample.core.scores import TradingScore
 from outsample.core.step import Step
 from outsample.data import Data
 from outsample.features import Columns, Feature, Indicator, Outside, Returns, unwrapped
 from outsample.labels import Column, ForwardReturn, Label
-from outsample.labels.weights import TValue, Weight
-from outsample.models import Given, LightGBM, Model
+from outsample.labels.weights import Weight
+from outsample.models import Given, Learner, LightGBM, Model, SequenceLSTM
 from outsample.search.selection import Selection
 from outsample.search.tuning import Tune
 from outsample.splits import Split, WalkForward
+from outsample.study.pairs import check_pairs
 from outsample.study.variants import anchored, check_tuning, distinct_features, variants
 from outsample.trading import Backtest, Position, Rule, Threshold
 
 
 def _default_features(so_far: dict[str, Any]) -> tuple[Feature, ...]:
-    if isinstance(so_far.get("model"), Given):
+    if isinstance(so_far.get("model"), Given | SequenceLSTM):
         return ()
     return (
         Returns(lags=(1, 2, 5, 10, 20)),
@@ -99,30 +101,7 @@ class Plan(Step):
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
-        self.label.check_forecastable()
-        if not self.features and not isinstance(self.model, Given):
-            raise ValueError(f"model '{self.model.kind}' needs at least one feature.")
-        if (
-            any(isinstance(step, Outside) for step in unwrapped(self.features))
-            and not self.data.series
-        ):
-            raise ValueError("feature 'outside' needs at least one entry in data.series.")
-        if isinstance(self.model, Given) and (self.weights or self.select or self.tune):
-            raise ValueError("model 'given' fits nothing: remove 'weights', 'select' and 'tune'.")
-        if TValue() in self.weights and self.label.kind != "trend_scan":
-            raise ValueError("weight 't_value' needs the label 'trend_scan', which has a t.")
-        if self.forecast_kind not in self.rule.accepts:
-            raise ValueError(
-                f"rule '{self.rule.kind}' takes a {' or a '.join(self.rule.accepts)}, but model "
-                f"'{self.model.kind}' on label '{self.label.kind}' gives a {self.forecast_kind}. "
-                "Change the rule or the label."
-            )
-        if self.rule.kind == "rank" and self.backtest.weights:
-            raise ValueError("rule 'rank' sizes its own positions: remove backtest.weights.")
-        if self.backtest.units and (self.rule.kind == "rank" or self.label.hedged):
-            raise ValueError(
-                "ranked and hedged positions are shares of equity: remove backtest.units."
-            )
+        check_pairs(self)
         if self.tune:
             check_tuning(self, self.tune)
         return self
@@ -136,6 +115,20 @@ class Plan(Step):
                 "cannot be a feature or the forecast too. Remove it there."
             )
         return self
+
+    @property
+    def needs_features(self) -> bool:
+        return isinstance(self.model, Learner) and not self.model.reads_prices
+
+    @property
+    def quantiles(self) -> tuple[float, ...]:
+        return self.model.levels if isinstance(self.model, Learner) else ()
+
+    @property
+    def trading_watched(self) -> tuple[Step, ...]:
+        """The rule and the backtest, if a trading score chooses the model's checkpoint."""
+        watches = getattr(self.model, "monitor", None) in get_args(TradingScore)
+        return (self.rule, self.backtest) if watches else ()
 
     @property
     def every_feature(self) -> tuple[Feature, ...]:

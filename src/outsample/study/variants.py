@@ -9,12 +9,14 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from outsample.core.errors import InputError, suggest
-from outsample.core.scores import AmountScore, ClassScore, TradingScore
+from outsample.core.scores import TradingScore
 from outsample.core.step import Step
 from outsample.features import Feature, Python
 from outsample.models import Given
-from outsample.search.tuning import MOST_TRIALS, Range, Settings, Tune, as_text
+from outsample.search.space import MOST_TRIALS, Range, Settings, as_text
+from outsample.search.tuning import Tune
 from outsample.study.mistakes import describe_mistake
+from outsample.study.pairs import suited_scores
 
 if TYPE_CHECKING:
     from outsample.study.schema import Plan
@@ -43,6 +45,14 @@ def vary(plan: "Plan", settings: Settings) -> "Plan":
         raise InputError(
             "every label must have the classes of the study's own, and follow the same side, "
             "or the folds' forecasts would not mean the same. Try the other in its own study."
+        )
+    if (varied.quantiles, varied.label.kind == "price") != (
+        plan.quantiles,
+        plan.label.kind == "price",
+    ):
+        raise InputError(
+            "every choice must have the study's own quantiles, and be a price only if its label "
+            "is, or the folds' forecasts would not mean the same. Try the other in its own study."
         )
     return varied
 
@@ -92,7 +102,7 @@ def check_tuning(plan: "Plan", tune: Tune) -> None:
         if problem := next(_faults(path, tune), None):
             raise InputError(f"tune.space: '{path}' cannot be tuned: {problem}")
     objective, sections = objective_of(plan, tune), set(map(_section, tune.space))
-    suited = get_args(ClassScore if plan.label.classes else AmountScore) + get_args(TradingScore)
+    suited = suited_scores(plan)
     if "rule" in sections:
         suited, why = get_args(TradingScore), "cannot tell one rule from another"
     elif "label" in sections and objective in ("rmse", "mae"):

@@ -1,0 +1,58 @@
+"""What a network reads of each bar, and how that is scaled."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from outsample.core.arrays import Floats
+from outsample.core.errors import InputError
+from outsample.core.prices import as_change
+from outsample.core.samples import Samples
+from outsample.transforms import Scaler
+
+# The labelled price and the close, each against the close before.
+MOVES = ("price_move", "close_move")
+FURTHEST = 10  # deviations, so that one wild value does not saturate a whole window
+
+
+class Inputs(nn.Module):
+    mean: Tensor
+    factor: Tensor
+
+    def __init__(self, features: tuple[str, ...], with_moves: bool) -> None:
+        super().__init__()
+        self.names, self._with_moves = (*MOVES * with_moves, *features), with_moves
+        self.register_buffer("mean", torch.zeros(len(self.names)))
+        self.register_buffer("factor", torch.ones(len(self.names)))
+
+    def adapt(self, train: Samples) -> None:
+        recent = train.with_history(2)
+        scaler = Scaler.fit(self._unscaled(recent)[recent.rows])
+        self.mean.copy_(torch.from_numpy(scaler.mean))
+        self.factor.copy_(torch.from_numpy(scaler.factor))
+
+    def table(self, recent: Samples) -> Floats:
+        """A row for every bar of these samples. A gap takes the training mean."""
+        table: Floats = self._unscaled(recent) - self.mean.numpy(force=True)
+        table *= self.factor.numpy(force=True)
+        return np.nan_to_num(table.clip(-FURTHEST, FURTHEST, out=table), copy=False)
+
+    def _unscaled(self, recent: Samples) -> Floats:
+        table = recent.all_features.astype(np.float32, copy=False)
+        if self._with_moves:
+            table = np.hstack([_moves(recent), table], dtype=np.float32)
+        if (infinite := np.isinf(table).any(axis=0)).any():
+            raise InputError(
+                f"Feature '{self.names[infinite.argmax()]}' has an infinite value, which would "
+                "make the loss NaN. Make such values null."
+            )
+        return table
+
+
+def _moves(recent: Samples) -> Floats:
+    if (path := recent.prices) is None:
+        raise InputError("This model reads prices. Give the samples their `prices`.")
+    before = np.roll(path.close, 1)
+    before[recent.firsts] = np.nan
+    price = path.close if path.price is None else path.price
+    return as_change(np.column_stack([price, path.close]), before[:, None])

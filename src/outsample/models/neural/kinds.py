@@ -1,0 +1,64 @@
+"""The recurrent networks' options."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, PositiveInt
+
+from outsample.models.neural.options import Banded, Network
+
+if TYPE_CHECKING:
+    from outsample.models.neural.net import Net, Shape
+
+FEWEST_STEPS = 50  # in an epoch, below which the default stride shortens
+
+
+class LSTM(Banded):
+    """An LSTM reads the window, and its last state gives a value, a probability or quantiles."""
+
+    kind: Literal["lstm"] = "lstm"
+
+    def build(self, shape: "Shape") -> "Net":
+        from outsample.models.neural.recurrent import LastState
+
+        return LastState(self, shape)
+
+
+class AttentionLSTM(Banded):
+    """An LSTM reads the window, and a weighted sum of its states gives the forecast."""
+
+    kind: Literal["attention_lstm"] = "attention_lstm"
+    score: Literal["dense", "additive", "dot", "scaled_dot", "bilinear"] = "bilinear"
+    """How a state is scored. Where there is a query, it is learned."""
+
+    def build(self, shape: "Shape") -> "Net":
+        from outsample.models.neural.recurrent import Attending
+
+        return Attending(self, shape)
+
+
+class SequenceLSTM(Network):
+    """An LSTM with a loss at every step. It reads the price's own moves beside any features.
+
+    On the `price` label it forecasts the next bar, and goes further by reading its own output.
+    """
+
+    reads_prices = True
+
+    kind: Literal["sequence_lstm"] = "sequence_lstm"
+    stride: PositiveInt | None = None
+    """Bars between an epoch's windows. By default half a window, or less if rows are few."""
+    sampling: Literal["none", "even", "rising"] = "none"
+    """Feed a window's last steps its own output, at even odds or at odds that rise to 1."""
+    sampled_steps: PositiveInt = 50
+    """The most steps that `sampling` covers. Each batch draws how many."""
+    generate: int = Field(0, ge=0, le=100_000)
+    """Generate this many bars from the start of each test, for the report."""
+
+    def stride_for(self, rows: int) -> int:
+        usual = min(self.window // 2, rows // (self.batch * FEWEST_STEPS))
+        return min(self.stride or max(usual, 1), rows)
+
+    def build(self, shape: "Shape") -> "Net":
+        from outsample.models.neural.sequence import Continuing, EveryStep
+
+        return Continuing(self, shape) if shape.of_price else EveryStep(self, shape)
