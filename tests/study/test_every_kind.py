@@ -20,6 +20,7 @@ KINDS = [
     for section, union in UNIONS.items()
     for step in get_args(get_args(union)[0])
 ]
+QUICK = {"window": 6, "hidden": 4, "steps": 3}
 NEEDS = {
     "cross_asset": {"lags": [3, 10]},
     "residual_return": {"horizon": 3, "window": 10},
@@ -29,10 +30,14 @@ NEEDS = {
     "python": {"function": lambda bars: pl.col("close").ewm_mean(span=5)},
     "sklearn": {"estimator": "sklearn.linear_model.SGDRegressor"},
     "given": {"column": "signal"},
+    "lstm": QUICK | {"quantiles": [0.1, 0.9]},
+    "attention_lstm": QUICK,
+    "sequence_lstm": QUICK | {"sampling": "even"},
 }
 # What the rest of the study must be for a kind to make sense.
 BESIDE = {
     "outside": {"data": {"series": [{"path": "other.csv"}]}},
+    "sequence_lstm": {"label": {"kind": "price", "horizon": 3}},
     "position": {"label": "direction"},
 }
 

@@ -15,13 +15,11 @@ from outsample.search.attempts import Attempt, Objective, attempt, medians
 from outsample.search.breeding import Breeding
 from outsample.search.results import Search
 from outsample.search.roulette import Roulette
-from outsample.search.space import MOST_TRIALS, Range, Settings, Space, as_text, grid_axes
+from outsample.search.space import MOST_TRIALS, Settings, Space, grid_axes
 from outsample.splits import Holdout, PurgedKFold, WalkForward
 
 if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
-
-__all__ = ["MOST_TRIALS", "Range", "Settings", "Tune", "as_text"]
 
 USUAL_TRIALS = 30
 USUAL_GENERATIONS = 10

@@ -35,8 +35,12 @@ class Trial:
         # The returns stand in for the data and for the user's own code, wherever those are kept.
         choices = chain.plan.model_dump(
             mode="json",
+            exclude_defaults=True,  # so that a new option does not make an old study a new trial
             exclude={"name": True, "data": True, "features": {"__all__": {"folder"}}},
         )
+        plan = chain.plan
+        steps = (*plan.features, plan.label, plan.split, plan.model, plan.rule)
+        choices["kinds"] = [step.kind for step in steps]
         identity = _hash(
             [choices, marks.tolist(), days.tolist(), (net.round(10) + 0.0).tolist()]
         ).hex()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, PositiveInt
 
-from outsample.models.neural.options import Banded, Network
+from outsample.models.neural.options import Banded, Epochs, Network, Schedule, Window
 
 if TYPE_CHECKING:
     from outsample.models.neural.net import Net, Shape
@@ -45,12 +45,24 @@ class SequenceLSTM(Network):
     reads_prices = True
 
     kind: Literal["sequence_lstm"] = "sequence_lstm"
+    window: Window = 60
+    """The bars in a window. Its first few have little to go on, so it is longer than usual."""
+    batch: PositiveInt = 32
+    """The windows in a step."""
+    schedule: Schedule = "cosine"
+    """How the rate falls. Long paths need the precision that a falling rate gives."""
+    epochs: Epochs = 30
+    """The most passes over the training rows."""
+    patience: PositiveInt | None = 10
+    """Stop after this many checks without gain. With `null`, never stop early."""
     stride: PositiveInt | None = None
     """Bars between an epoch's windows. By default half a window, or less if rows are few."""
     sampling: Literal["none", "even", "rising"] = "none"
     """Feed a window's last steps its own output, at even odds or at odds that rise to 1."""
     sampled_steps: PositiveInt = 50
     """The most steps that `sampling` covers. Each batch draws how many."""
+    jitter: float = Field(0.2, ge=0, le=10)
+    """Noise on a price's training inputs, in deviations. It keeps long paths from running off."""
     generate: int = Field(0, ge=0, le=100_000)
     """Generate this many bars from the start of each test, for the report."""
 

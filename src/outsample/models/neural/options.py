@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 MOST_ACTIVATIONS = 200_000_000  # Training takes about 50 bytes for each.
 
 Level = Annotated[float, Field(gt=0, lt=1)]
+Window = Annotated[int, Field(ge=1, le=10_000)]
+Epochs = Annotated[int, Field(ge=1, le=100_000)]
+Schedule = Literal["constant", "cosine", "step"]
 
 
 class Network(Monitored):
     """A network that reads a window of bars."""
 
-    window: int = Field(20, ge=1, le=10_000)
+    window: Window = 20
     """How many bars it reads, up to and including the deciding one."""
     hidden: int = Field(32, ge=1, le=2048)
     """The units in a layer."""
@@ -33,7 +36,7 @@ class Network(Monitored):
     """How gradients become steps."""
     learning_rate: float = Field(0.003, gt=0, le=1e30)
     """The size of a step, before any schedule."""
-    schedule: Literal["constant", "cosine", "step"] = "constant"
+    schedule: Schedule = "constant"
     """Keep the rate, ease it to zero, or multiply it by `decay` every `decay_epochs`."""
     decay: float = Field(0.1, gt=0, le=1)
     """For the `step` schedule."""
@@ -43,7 +46,7 @@ class Network(Monitored):
     """The largest norm of a gradient."""
     batch: PositiveInt = 128
     """The windows in a step."""
-    epochs: int = Field(50, ge=1, le=100_000)
+    epochs: Epochs = 50
     """The most passes over the training rows."""
     steps: PositiveInt | None = None
     """The most steps, if fewer than the epochs allow."""

@@ -56,9 +56,9 @@ class Continuing(Recurrent):
     def training_loss(self, batch: Batch, lesson: Lesson) -> Tensor:
         """Each run of true inputs is one call of the fused LSTM."""
         forecasts: list[Tensor] = []
-        state = None
+        state, shown = None, batch.inputs + self.options.jitter * torch.randn_like(batch.inputs)
         for first, stop in pairwise([0, *self._sampled(lesson), self.window]):
-            inputs = batch.inputs[:, first:stop]
+            inputs = shown[:, first:stop]
             if forecasts:
                 inputs = torch.cat([forecasts[-1][:, -1:], inputs[:, 1:]], 1)
             following, state = self._following(inputs, state)

@@ -23,5 +23,6 @@ model:
   learning_rate: 0.001
   schedule: step  # times 0.1 every 5 epochs
   patience: null
+  jitter: 0
   sampling: none  # Try `even` or `rising`, which feed up to the last 50 steps its own output.
   generate: 1000
