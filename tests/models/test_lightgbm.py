@@ -1,4 +1,5 @@
 import gc
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
@@ -32,7 +33,8 @@ def parts(samples):
 def test_parameters_reach_lightgbm_by_any_alias():
     train, _, test = parts(shared_samples())
     model = LightGBM(rounds=20, objective="l1", params={"reg_alpha": 3, "max_bins": 17})
-    plain = model.model_dump(exclude={"kind", "scope", "rounds", "patience", "params", "alpha"})
+    ours_alone = {"kind", "scope", "rounds", "patience", "params", "alpha", "monitor", "min_trades"}
+    plain = model.model_dump(exclude=ours_alone)
     plain |= {"lambda_l1": 3, "max_bin": 17, "bagging_freq": 1, "seed": 5, "verbosity": -1}
     theirs = lightgbm.train(plain, lightgbm.Dataset(train.features, train.labels), 20)
     ours = model.fit(train, seed=5).forecast(test)
@@ -51,6 +53,8 @@ def test_parameters_reach_lightgbm_by_any_alias():
         ({"params": {"reg_alpha": 1, "lambda_l1": 2}}, "twice"),
         ({"params": {"boosting": "gbdt seed=4"}}, "a word"),
         ({"params": {"max_depth": None}}, "a word"),
+        ({"monitor": "sharpe", "params": {"metrics": "l1"}}, "both choose the round"),
+        ({"monitor": "sharpe", "params": {"boosting_type": "dart"}}, "earlier trees"),
         ({"alpha": 0.9}, "needs the objective"),
         ({"objective": "quantile", "alpha": 90}, "between 0 and 1"),
     ],
@@ -142,3 +146,39 @@ def test_binning_in_batches_gives_the_same_forecasts(monkeypatch, params):
     expected = forecasts()
     monkeypatch.setattr("outsample.models.binning.MOST_GATHERED", 100)
     np.testing.assert_allclose(forecasts(), expected)
+
+
+@pytest.mark.parametrize("classes", [(), (0, 1), (-1, 0, 1)])
+@pytest.mark.parametrize(("rounds", "checks"), [(40, 13), (10, 10)])
+def test_a_score_chooses_the_round_and_stops_the_fit(classes, rounds, checks):
+    samples = shared_samples()
+    if classes:
+        labels = samples.all_labels.round().clip(classes[0], classes[-1])
+        samples = replace(samples, all_labels=labels, classes=classes)
+    train, validation, _ = parts(samples)
+    seen = []
+
+    def highest_at_round_8(rows, outputs):
+        assert rows is validation
+        seen.append(outputs.copy())
+        return -abs(len(seen) - 8) if len(seen) > 2 else None
+
+    model = LightGBM(rounds=rounds, patience=5, monitor="sharpe").scored_by(highest_at_round_8)
+    fitted = model.fit(train, validation)
+    table = fitted.tables()["training"]
+    assert table.height == len(seen) == checks
+    assert table.filter("kept")["round"].item() == 8 < table["validation_loss"].arg_min() + 1
+    np.testing.assert_allclose(fitted.forecast(validation), seen[7])
+    np.testing.assert_allclose(LightGBM(rounds=8).fit(train).forecast(validation), seen[7])
+
+
+def test_each_symbols_round_is_chosen_on_its_own_rows():
+    train, validation, _ = parts(shared_samples())
+
+    def score(rows, outputs):
+        return -np.abs(rows.labels - outputs).mean()
+
+    model = LightGBM(rounds=60, monitor="mae").scored_by(score)
+    fitted = PerSymbol.fit(model, train, validation.rows, SYMBOLS)
+    errors = [-score(rows, own.forecast(rows)) for _, own, rows in fitted.each(validation)]
+    assert fitted.tables()["training"].filter("kept")["score"].to_list() == pytest.approx(errors)

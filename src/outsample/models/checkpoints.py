@@ -1,6 +1,7 @@
 """Choosing, among the states that a fit passes through, the best on the validation rows."""
 
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal, Self
 
 import polars as pl
@@ -41,25 +42,33 @@ class Monitored(Learner):
 
 @dataclass
 class Checkpoints:
-    """Any score beats a void one. The loss decides between equals, and where all are void."""
+    """Any score beats a void one. The loss decides between equals, and where all are void.
+
+    A void check with the lowest loss yet renews the patience. Otherwise a model that trades by
+    chance at first, and then learns to be careful, would be stopped while it still improves.
+    """
 
     monitor: str
     patience: int | None
     losses: list[float] = field(default_factory=list)
     scores: list[float | None] = field(default_factory=list)
     best: int = 0
+    _gained: int = 0
 
     def add(self, loss: float, score: float | None) -> bool:
         """Whether this is the best so far. Higher scores are better."""
+        learning = score is None and loss < min(self.losses, default=inf)
         self.losses.append(loss)
         self.scores.append(score)
         latest = len(self.losses) - 1
         self.best = max(self.best, latest, key=self._merit)
+        if learning or self.best == latest:
+            self._gained = latest
         return self.best == latest
 
     @property
     def stalled(self) -> bool:
-        return self.patience is not None and len(self.losses) - self.best > self.patience
+        return self.patience is not None and len(self.losses) - self._gained > self.patience
 
     def table(self) -> pl.DataFrame:
         """`validation_loss, score, monitor, kept`, with scores as they are usually written."""

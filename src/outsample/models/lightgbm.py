@@ -24,9 +24,11 @@ from pydantic import (
 from outsample.core.arrays import Floats
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
-from outsample.models.base import Fitted, Learner, Task, importance_table
+from outsample.models.base import Fitted, Task, importance_table
 from outsample.models.binning import SharedBins, all_shared, binned, release_freed
+from outsample.models.checkpoints import Checkpoints, Monitored
 from outsample.models.lightgbm_params import canonical
+from outsample.models.rounds import ScoredRounds, as_outputs
 
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
@@ -40,10 +42,8 @@ HUBER = 1.345  # deviations, at which Huber's loss is 95% efficient for normal e
 PASSED = {"learning_rate", "num_leaves", "min_data_in_leaf", "bagging_fraction", "lambda_l2"}
 
 
-class LightGBM(Learner):
+class LightGBM(Monitored):
     """LightGBM, with small trees for noisy labels, stopped early on the validation tail."""
-
-    validates = True
 
     kind: Literal["lightgbm"] = "lightgbm"
     objective: Literal["l2", "l1", "huber", "quantile"] | None = None
@@ -53,7 +53,7 @@ class LightGBM(Learner):
     rounds: PositiveInt = 500
     """The most trees to grow."""
     patience: PositiveInt = 30
-    """Stop after this many rounds without a lower validation loss."""
+    """Stop after this many rounds without gain on the validation tail."""
     learning_rate: PositiveFloat = 0.05
     """How far each tree moves the forecast."""
     num_leaves: int = Field(15, ge=2, le=131_072)
@@ -81,6 +81,22 @@ class LightGBM(Learner):
             raise ValueError("a quantile lies between 0 and 1. Write 'alpha' as 0.9 for 90%.")
         return self
 
+    @model_validator(mode="after")
+    def _check_monitor(self) -> Self:
+        if self.monitor == "loss":
+            return self
+        params = canonical(self.params, ())
+        if "metric" in params:
+            raise ValueError(
+                "'monitor' and a 'metric' in 'params' both choose the round. Keep one."
+            )
+        if str(params.get("boosting")).lower() == "dart":
+            raise ValueError(
+                "boosting 'dart' changes its earlier trees, so 'monitor' cannot go back to a "
+                "round. Remove one of them."
+            )
+        return self
+
     def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
         if classes and self.objective:
             raise InputError(
@@ -92,9 +108,8 @@ class LightGBM(Learner):
         params = self._params(train, seed, _threads(train))
         with _explained():
             data = binned(train, params)
-            return self._boost(
-                train, params, data, binned(validation, params, data) if validation else None
-            )
+            held = binned(validation, params, data) if validation else None
+            return self._boost(train, validation, params, data, held)
 
     def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
         """Fits side by side beat threads within one, which wait for each other at every split."""
@@ -114,7 +129,7 @@ class LightGBM(Learner):
                     held = shared.subset(validation, params)
                 elif validation:
                     held = binned(validation, params, data)
-            return self._boost(train, params, data, held)
+            return self._boost(train, validation, params, data, held)
 
         with _explained(), ThreadPoolExecutor(workers) as pool:
             binning = self._params(largest, seed, _threads(largest))
@@ -149,11 +164,20 @@ class LightGBM(Learner):
         return {"objective": "binary" if train.classes else self.objective or "l2"}
 
     def _boost(
-        self, train: Samples, params: dict[str, Any], data: "Dataset", held: "Dataset | None"
+        self,
+        train: Samples,
+        validation: Samples | None,
+        params: dict[str, Any],
+        data: "Dataset",
+        held: "Dataset | None",
     ) -> "Trees":
         """The booster that `lightgbm.train` gives back holds only the best trees, and no data."""
         import lightgbm
 
+        if (scorer := self.scorer) and validation and held is not None:
+            scored = ScoredRounds(Checkpoints(self.monitor, self.patience), scorer, validation)
+            booster = scored.train(params, data, self.rounds, held)
+            return Trees(train.names, booster, scored.checkpoints.losses, scored.table())
         history: dict[str, Any] = {}
         watch: dict[str, Any] = {}
         if held is not None:
@@ -192,20 +216,22 @@ class Trees:
     names: tuple[str, ...]
     booster: "Booster"
     losses: list[float]
+    checks: pl.DataFrame | None = None
+    """Each round's score, where one chose the round."""
 
     def forecast(self, samples: Samples) -> Floats:
         batches = map(samples.at, np.array_split(samples.rows, _cells(samples) // BATCH + 1))
         outputs = np.concatenate(
             [self.booster.predict(each.features, num_threads=_threads(each)) for each in batches]
         )
-        return np.column_stack([1 - outputs, outputs]) if len(samples.classes) == 2 else outputs
+        return as_outputs(outputs, samples)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         losses = pl.DataFrame({"loss": self.losses}, schema={"loss": pl.Float64})
         return {
             "importance": importance_table(self.names, self.booster.feature_importance("gain")),
             "loss": losses.with_row_index("round", offset=1),
-        }
+        } | ({} if self.checks is None else {"training": self.checks})
 
     def save(self, folder: Path) -> None:
         (folder / "lightgbm.txt").write_text(self.booster.model_to_string(), encoding="utf-8")
