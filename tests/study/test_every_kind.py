@@ -13,8 +13,10 @@ from outsample.labels import Label
 from outsample.models import Model
 from outsample.splits import Split
 from outsample.trading import Rule
+from outsample.transforms import Transform
 
-UNIONS = {"features": Feature, "label": Label, "split": Split, "model": Model, "rule": Rule}
+LISTS = {"features": Feature, "transforms": Transform}
+UNIONS = LISTS | {"label": Label, "split": Split, "model": Model, "rule": Rule}
 KINDS = [
     (section, step.model_fields["kind"].default)
     for section, union in UNIONS.items()
@@ -32,12 +34,22 @@ NEEDS = {
     "given": {"column": "signal"},
     "lstm": QUICK | {"quantiles": [0.1, 0.9]},
     "attention_lstm": QUICK,
+    "tft": QUICK | {"scale": "window"},
     "sequence_lstm": QUICK | {"sampling": "even"},
 }
+WANDERING = [
+    {"kind": "returns"},
+    {"kind": "columns", "names": ["close"]},
+    {"kind": "cross_asset", "lags": [3, 100]},
+]
 # What the rest of the study must be for a kind to make sense.
 BESIDE = {
     "outside": {"data": {"series": [{"path": "other.csv"}]}},
     "sequence_lstm": {"label": {"kind": "price", "horizon": 3}},
+    "difference": {"features": WANDERING},
+    "min_max": {"features": WANDERING},
+    "robust": {"features": WANDERING},
+    "quantile": {"model": {"kind": "lstm", "quantiles": [0.4, 0.6]} | QUICK},
     "position": {"label": "direction"},
 }
 
@@ -47,7 +59,7 @@ def test_no_kind_looks_ahead(section, kind):
     simulated(500, seed=9).write_csv("other.csv")
     step = {"kind": kind} | NEEDS.get(kind, {})
     steps = {"model": "linear", "backtest": {"fee_bps": 0.1, "stop_loss": 0.02}}
-    steps |= BESIDE.get(kind, {}) | {section: [step] if section == "features" else step}
+    steps |= BESIDE.get(kind, {}) | {section: [step] if section in LISTS else step}
     assert Study(**steps).audit(simulated(500, symbols=2, gaps=0.03, edge=2)) == []
 
 

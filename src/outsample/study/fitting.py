@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -18,10 +18,19 @@ from outsample.models.per_symbol import Symbols, rows_of
 from outsample.splits import Fold, Packed
 from outsample.study.objectives import scorer
 from outsample.study.problem import Problem
+from outsample.transforms import FittedTransforms, fit_transforms
 
 FEWEST_TRAINING_ROWS = 20
 REMEDY = "Give more data, or use fewer folds or a shorter horizon."
 FINAL = 0  # the fit on all the data; folds count from 1
+
+
+class Prepared(NamedTuple):
+    train: Samples
+    """Weighted, with the features transformed and then selected."""
+    tail: Ints
+    """The rows that validate."""
+    transforms: FittedTransforms
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,8 @@ class Fit:
     """What was chosen on the way."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The options that tuning chose, by dotted path. `problem` already has them."""
+    transforms: FittedTransforms = field(default_factory=FittedTransforms)
+    """`inputs` have been through them."""
 
     @classmethod
     def of(cls, problem: Problem, train: Samples, tail: Ints, model: Fitted | None) -> Self:
@@ -59,11 +70,10 @@ class Fit:
 
 def fit_model(problem: Problem, rows: Ints, number: int) -> Fit:
     """A pure task: its seed comes from its identity, not from the order of work."""
-    return learn(problem, *prepare(problem, rows, number), number)
+    return learn(problem, prepare(problem, rows, number), number)
 
 
-def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
-    """The weighted samples of the selected features, and the validation tail."""
+def prepare(problem: Problem, rows: Ints, number: int) -> Prepared:
     plan = problem.plan
     assert isinstance(plan.model, Learner)
     if plan.model.scope == "per_symbol":
@@ -72,17 +82,18 @@ def prepare(problem: Problem, rows: Ints, number: int) -> tuple[Samples, Ints]:
         fitted_rows, tail = _hold_out(problem, rows)
         _refuse_unlearnable(problem.samples.at(fitted_rows), number)
     train = problem.samples.at(fitted_rows).without_unlisted()
+    transforms, train = fit_transforms(plan.transforms, train)
     if plan.weights:
         weights = np.ones(problem.bars.height)
         weights[rows] = weigh_rows(plan.weights, problem.labels, rows)
         train = replace(train, all_weights=weights)
     if plan.select:
         train = plan.select.choose(train, problem.spans.at(train.rows))
-    return train, tail
+    return Prepared(train, tail, transforms)
 
 
-def learn(problem: Problem, train: Samples, tail: Ints, number: int) -> Fit:
-    plan = problem.plan
+def learn(problem: Problem, prepared: Prepared, number: int) -> Fit:
+    plan, (train, tail, transforms) = problem.plan, prepared
     assert isinstance(plan.model, Learner)
     learner, seed = _with_scorer(plan.model, problem), seed_of(problem, number)
     if learner.scope == "per_symbol":
@@ -90,7 +101,11 @@ def learn(problem: Problem, train: Samples, tail: Ints, number: int) -> Fit:
     else:
         model = learner.fit(train, train.at(tail) if len(tail) else None, seed)
     tables = {"selected": pl.DataFrame({"feature": train.names})} if plan.select else {}
-    return replace(Fit.of(problem, train, tail, model), tables=tables)
+    return replace(
+        Fit.of(problem, train, tail, model),
+        tables=tables | transforms.tables(),
+        transforms=transforms,
+    )
 
 
 def answered(outputs: Floats) -> Flags:

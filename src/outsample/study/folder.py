@@ -16,8 +16,8 @@ from pydantic_core import to_json
 
 from outsample.core.errors import InputError
 from outsample.data import write_csv
-from outsample.models import Fitted
 from outsample.study.chain import Chain
+from outsample.study.learning import Learned
 from outsample.study.stated import stated_forecasts
 
 
@@ -49,13 +49,14 @@ def write_results(folder: Path, chain: Chain, tables: dict[str, pl.DataFrame]) -
         table.write_parquet(folder / "tables" / f"{name}.parquet", compression="lz4")
 
 
-def write_models(folder: Path, models: dict[str, Fitted], tuned: dict[str, Any]) -> None:
+def write_models(folder: Path, learned: Learned) -> None:
     (folder / "models").mkdir()
-    for name, model in models.items():
-        (folder / "models" / name).mkdir()
-        model.save(folder / "models" / name)
-        if name in tuned:
-            (folder / "models" / name / "tuned.json").write_bytes(to_json(tuned[name], indent=2))
+    for name, model in learned.models.items():
+        (own := folder / "models" / name).mkdir()
+        model.save(own)
+        learned.transforms[name].save(own)
+        if name in learned.tuned:
+            (own / "tuned.json").write_bytes(to_json(learned.tuned[name], indent=2))
 
 
 def publish(folder: Path, summary: dict[str, Any], out: Path | None) -> Path:

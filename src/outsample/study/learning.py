@@ -23,6 +23,7 @@ from outsample.study.schema import Plan
 from outsample.study.summary import describe_data
 from outsample.study.tuner import Tuner
 from outsample.study.variants import distinct_features, variants
+from outsample.transforms import FittedTransforms
 
 log = logging.getLogger("outsample")
 
@@ -35,6 +36,8 @@ class Learned:
     folds: list[Tested]
     models: dict[str, Fitted]
     """Each fold's, and `final`, fitted on all the data."""
+    transforms: dict[str, FittedTransforms]
+    """What features go through before each of `models`."""
     tuned: dict[str, dict[str, Any]]
     """The settings that tuning chose for each of `models`."""
     tables: dict[str, pl.DataFrame]
@@ -61,6 +64,7 @@ def learn_study(plan: Plan, market: Market, progress: Progress) -> Learned:
         _lightened(problem),
         [replace(fold, fit=_lightened_fit(fold.fit)) for fold in folds],
         {name: fit.model for name, fit in fits.items() if fit.model is not None},
+        {name: fit.transforms for name, fit in fits.items()},
         {name: fit.settings for name, fit in fits.items() if fit.settings},
         {name: table for name, table in tables.items() if table.height},
         leaks,

@@ -9,6 +9,7 @@ from outsample.labels.weights import TValue
 from outsample.models import Given, SequenceLSTM
 from outsample.models.checkpoints import Monitored
 from outsample.models.neural import Network
+from outsample.trading import Quantile
 
 if TYPE_CHECKING:
     from outsample.study.schema import Plan
@@ -21,7 +22,8 @@ def check_pairs(plan: "Plan") -> None:
 
 
 def suited_scores(plan: "Plan") -> tuple[str, ...]:
-    return get_args(ClassScore if plan.label.classes else AmountScore) + get_args(TradingScore)
+    scores = get_args(ClassScore if plan.label.classes else AmountScore) + get_args(TradingScore)
+    return tuple(name for name in scores if name != "pinball" or plan.quantiles)
 
 
 def _check_inputs(plan: "Plan") -> None:
@@ -32,6 +34,10 @@ def _check_inputs(plan: "Plan") -> None:
         raise ValueError("feature 'outside' needs at least one entry in data.series.")
     if isinstance(plan.model, Given) and (plan.weights or plan.select or plan.tune):
         raise ValueError("model 'given' fits nothing: remove 'weights', 'select' and 'tune'.")
+    if isinstance(plan.model, Given) and plan.transforms:
+        raise ValueError("model 'given' reads no features: remove 'transforms'.")
+    if plan.transforms and not plan.features:
+        raise ValueError("'transforms' change features. Add some, or remove them.")
     if TValue() in plan.weights and plan.label.kind != "trend_scan":
         raise ValueError("weight 't_value' needs the label 'trend_scan', which has a t.")
 
@@ -42,6 +48,12 @@ def _check_model(plan: "Plan") -> None:
         raise ValueError(
             f"model.quantiles are of an amount, but label '{label.kind}' gives classes. "
             "Remove them, or choose another label."
+        )
+    wanted = (getattr(model, "monitor", None), plan.tune and plan.tune.objective)
+    if "pinball" in wanted and not plan.quantiles:
+        raise ValueError(
+            f"'pinball' scores quantiles, but model '{model.kind}' gives none. "
+            "Use a network with model.quantiles, or choose another score."
         )
     if isinstance(model, Monitored) and model.monitor not in (
         suited := ("loss", *suited_scores(plan))
@@ -76,6 +88,8 @@ def _check_trading(plan: "Plan") -> None:
             f"'{plan.model.kind}' on label '{plan.label.kind}' gives a {plan.forecast_kind}. "
             "Change the rule or the label."
         )
+    if isinstance(plan.rule, Quantile):
+        plan.rule.levels_among(plan.quantiles)
     if plan.rule.kind == "rank" and plan.backtest.weights:
         raise ValueError("rule 'rank' sizes its own positions: remove backtest.weights.")
     if plan.backtest.units and (plan.rule.kind == "rank" or plan.label.hedged):

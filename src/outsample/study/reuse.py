@@ -62,12 +62,12 @@ class Forecasts:
     def __init__(self, base: Problem, fold: Fold, number: int, folds: int) -> None:
         self._fold, self._number = fold, number
         size = 8 * folds * len(fold.test) * max(len(base.samples.classes), 1)
-        self._prepared = Memo(folds * (base.samples.all_features.nbytes + 24 * base.bars.height))
+        self._prepared = Memo(folds * (base.samples.nbytes + 24 * base.bars.height))
         self._forests, self._outputs = Memo(20 * size), Memo(size)
 
     def of(self, problem: Problem) -> Floats:
         plan = problem.plan
-        inputs = repr((plan.features, plan.label, plan.weights, plan.select))
+        inputs = repr((plan.features, plan.transforms, plan.label, plan.weights, plan.select))
         return self._outputs.get(
             (inputs, plan.model, plan.trading_watched), lambda: self._forecast(problem, inputs)
         )
@@ -75,10 +75,11 @@ class Forecasts:
     def _forecast(self, problem: Problem, inputs: str) -> Floats:
         model, (rows, test), number = problem.plan.model, self._fold, self._number
         assert isinstance(model, Learner)
-        train, tail = self._prepared.get(
+        prepared = self._prepared.get(
             (inputs, model.validates, model.scope), lambda: prepare(problem, rows, number)
         )
         if isinstance(model, Forest) and model.forests and model.scope == "pooled":
+            train = prepared.train
             made: list[Floats] = self._forests.get((inputs, dict(model) | {"forests": 1}), list)
             return model.forecast_reusing(train, train.at(test), seed_of(problem, number), made)
-        return learn(problem, train, tail, number).outputs(test)
+        return learn(problem, prepared, number).outputs(test)

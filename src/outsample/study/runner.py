@@ -19,6 +19,7 @@ from outsample.study.run import Run
 from outsample.study.schema import Plan
 from outsample.study.summary import summarise
 from outsample.study.tables import make_tables
+from outsample.study.void_scores import void_score_notes
 
 log = logging.getLogger("outsample")
 
@@ -35,6 +36,8 @@ def run_study(
         refuse_used(out)
     market = load_market(plan, frame, progress)
     learned = learn_study(plan, market, progress)
+    for note in void_score_notes(learned.tables.get("training")):
+        log.info("%s", note)
     kept = None if frame is None else market
     del market  # Its other columns can take gigabytes.
     with progress.stage("backtest"):
@@ -51,7 +54,7 @@ def run_study(
                 plan = _keep_bars(plan, kept, folder)
             (folder / "study.yaml").write_text(to_yaml(plan), encoding="utf-8")
             write_results(folder, chain, tables)
-            write_models(folder, learned.models, learned.tuned)
+            write_models(folder, learned)
             run = Run(folder, summary)
             write_report(run, run.report)
         return Run.load(publish(folder, summary, out))

@@ -21,6 +21,7 @@ from outsample.splits import Split, WalkForward
 from outsample.study.pairs import check_pairs
 from outsample.study.variants import anchored, check_tuning, distinct_features, variants
 from outsample.trading import Backtest, Position, Rule, Threshold
+from outsample.transforms import Transform
 
 
 def _default_features(so_far: dict[str, Any]) -> tuple[Feature, ...]:
@@ -58,6 +59,8 @@ class Plan(Step):
     backtest: Backtest = Field(default_factory=Backtest)
     weights: tuple[Weight, ...] = ()
     """How much each training row counts. Several are multiplied."""
+    transforms: tuple[Transform, ...] = ()
+    """Changes to the features, in order, fitted inside each training fold."""
     select: Selection | None = None
     """Chooses features inside each training fold."""
     tune: Tune | None = None
@@ -88,11 +91,11 @@ class Plan(Step):
     def _from_bare_kind(cls, step: Any) -> Any:
         return {"kind": step} if isinstance(step, str) else step
 
-    @field_validator("weights", mode="before")
+    @field_validator("weights", "transforms", mode="before")
     @classmethod
-    def _list_of_kinds(cls, weights: Any) -> Any:
-        listed = weights if isinstance(weights, list | tuple) else [weights]
-        return [{"kind": weight} if isinstance(weight, str) else weight for weight in listed]
+    def _list_of_kinds(cls, steps: Any) -> Any:
+        listed = steps if isinstance(steps, list | tuple) else [steps]
+        return [{"kind": step} if isinstance(step, str) else step for step in listed]
 
     @field_validator("tune")
     @classmethod

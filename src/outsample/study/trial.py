@@ -39,7 +39,7 @@ class Trial:
             exclude={"name": True, "data": True, "features": {"__all__": {"folder"}}},
         )
         plan = chain.plan
-        steps = (*plan.features, plan.label, plan.split, plan.model, plan.rule)
+        steps = (*plan.features, *plan.transforms, plan.label, plan.split, plan.model, plan.rule)
         choices["kinds"] = [step.kind for step in steps]
         identity = _hash(
             [choices, marks.tolist(), days.tolist(), (net.round(10) + 0.0).tolist()]

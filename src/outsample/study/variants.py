@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from outsample.core.errors import InputError, suggest
-from outsample.core.scores import TradingScore
+from outsample.core.scores import LOSSES, TradingScore
 from outsample.core.step import Step
 from outsample.features import Feature, Python
 from outsample.models import Given
@@ -21,7 +21,7 @@ from outsample.study.pairs import suited_scores
 if TYPE_CHECKING:
     from outsample.study.schema import Plan
 
-VARIED = ("features", "label", "model", "select", "weights", "rule")
+VARIED = ("features", "transforms", "label", "model", "select", "weights", "rule")
 FIXED = {
     "data": "every trial must see the same bars",
     "split": "the test rows must not depend on what is chosen",
@@ -105,8 +105,9 @@ def check_tuning(plan: "Plan", tune: Tune) -> None:
     suited = suited_scores(plan)
     if "rule" in sections:
         suited, why = get_args(TradingScore), "cannot tell one rule from another"
-    elif "label" in sections and objective in ("rmse", "mae"):
-        suited, why = suited[2:], "would favour whichever label moves least"
+    elif "label" in sections and objective in ("rmse", "mae", "pinball"):
+        suited = tuple(name for name in suited if name not in LOSSES)
+        why = "would favour whichever label moves least"
     else:
         why = f"does not suit label '{plan.label.kind}'"
     if objective not in suited:
