@@ -284,3 +284,47 @@ def test_a_networks_tables_are_drawn(read, run):
     assert (path["Generated"]["y"], path["Actual"]["y"]) == ([10, 11], [9])
     expect(section(page, "Seeds")).to_contain_text(f"Fold 1, {MARKUP}")
     expect(section(page, "Seeds")).to_contain_text("0.100 to 0.200")
+
+
+def test_the_round_that_a_score_chose_is_drawn(read):
+    model = {"monitor": "return_on_risk", "min_trades": 1, "rounds": 20}
+    scored = Study(data=SIMULATED, model=model, rule="periodic", split={"folds": 2}).run()
+    page, kept = read(scored), scored.table("training").filter("kept", fold=2)
+    mark = drawn(page, "Checkpoint score")["Kept"]
+    assert (mark["x"], mark["y"]) == (kept["round"].to_list(), kept["score"].to_list())
+    assert "Losses" not in page.locator("h2").all_inner_texts()
+
+
+def test_quantiles_are_drawn_and_scored(read):
+    pytest.importorskip("torch")
+    model = {"kind": "lstm", "window": 4, "hidden": 4, "steps": 3, "quantiles": [0.05, 0.95]}
+    banded = Study(data=SIMULATED, model=model, split="holdout").run()
+    page, summary = read(banded, PHONE), banded.summary["forecast"]
+    shares = summary["bands"][0]["coverage"]
+    row = section(page, "Coverage").locator("tr", has_text="Inside the 90% band")
+    assert row.inner_text().split()[-2:] == [f"{share:.1%}" for share in shares.values()]
+    row = section(page, "Pinball loss").locator("tr", has_text="Mean")
+    losses = list(summary["scores"]["pinball"].values())
+    assert list(map(float, row.inner_text().split()[1:])) == pytest.approx(losses, rel=1e-3)
+    first = banded.forecasts.drop_nulls().partition_by("symbol")[0].tail(100)
+    assert drawn(page, "Forecast and actual")["90% band"]["y"] == first["q0.95"].to_list()
+
+
+def test_variable_weights_are_means_within_each_role(read, run):
+    weights = pl.DataFrame(
+        [
+            (1, "A", "past", MARKUP, 1.0),
+            (1, "B", "past", MARKUP, 0.6),
+            (1, "B", "past", "rsi", 0.4),
+            (2, "A", "past", MARKUP, 0.4),
+            (2, "A", "past", "rsi", 0.6),
+            (1, "A", "known", "month", 1.0),
+            (2, "A", "known", "month", 1.0),
+        ],
+        ["fold", "symbol", "role", "feature", "weight"],
+        orient="row",
+    )
+    shown = section(read(altered(run, {"variables": weights}), PHONE), "Variable weights")
+    past, known = shown.locator(".plot").evaluate_all("all => all.map(plot => plot.data[0].x)")
+    assert (past, known) == (pytest.approx([0.6, 0.4]), [1])
+    assert shown.locator(".ytick").all_text_contents() == [MARKUP, "rsi", "month"]

@@ -86,6 +86,7 @@ def test_statistics_match_their_definitions_in_pandas(strategy):
         "annual_volatility": returns.std() * 365.25**0.5,
         "sharpe": returns.mean() / returns.std() * 365.25**0.5,
         "sortino": returns.mean() / (returns.clip(upper=0) ** 2).mean() ** 0.5 * 365.25**0.5,
+        "return_on_risk": annual / (returns.std() * 365.25**0.5),
         "calmar": annual / falls.max(),
         "max_drawdown": -falls.max(),
         "mean_drawdown": -depths.mean(),

@@ -5,9 +5,9 @@ from dataclasses import fields
 from functools import partial
 from itertools import pairwise
 from math import prod
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from outsample.core.scores import AmountScore, ClassScore, TradingScore
 from outsample.core.step import Step
@@ -52,6 +52,8 @@ class Tune(Step):
     """For `genetic`, how parents are drawn: `stochastic` (the default) or `classic`."""
     objective: ClassScore | AmountScore | TradingScore | None = None
     """What to judge a trial by. The default suits the label and what is varied."""
+    min_trades: NonNegativeInt = 0
+    """With a trading objective, a trial fails if it makes fewer trades in any inner fold."""
     split: WalkForward | Holdout | PurgedKFold = Field(
         default_factory=lambda: WalkForward(folds=3), discriminator="kind"
     )
@@ -67,6 +69,12 @@ class Tune(Step):
         if isinstance(split, str):
             return {"kind": split}
         return {"kind": "walk_forward"} | split if isinstance(split, dict) else split
+
+    @model_validator(mode="after")
+    def _check_min_trades(self) -> Self:
+        if self.min_trades and self.objective not in (trading := get_args(TradingScore)):
+            raise ValueError(f"'min_trades' needs an 'objective' among {', '.join(trading)}.")
+        return self
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:

@@ -7,9 +7,11 @@ import numpy as np
 
 from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import symbol_edges
+from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.core.scores import LOSSES, Scorer, TradingScore
 from outsample.evidence.classes import Classified
+from outsample.evidence.quantiles import pinball
 from outsample.evidence.scores import score_amounts
 from outsample.study.hedging import hedged_as_labelled
 from outsample.study.problem import Problem
@@ -18,11 +20,18 @@ from outsample.trading.tape import Tape, distinct
 UNDEFINED = {"auc": 0.5, "hit_rate": 0.5}  # Any other score is then 0, as for not trading.
 
 
-def score(objective: str, problem: Problem, rows: Ints, outputs: Floats, unseen: Ints) -> float:
+def score(
+    objective: str, problem: Problem, rows: Ints, outputs: Floats, unseen: Ints, min_trades: int = 0
+) -> float:
     """`unseen` are the sorted times of the outer fold's test rows, which no trade may span."""
     if objective in get_args(TradingScore):
-        return Trading(problem, rows, unseen).score(objective, outputs) or 0.0
-    value = _accuracy(objective, problem.samples.at(rows), outputs)
+        if (value := Trading(problem, rows, unseen).score(objective, outputs, min_trades)) is None:
+            raise InputError(
+                f"it made fewer than {min_trades:,} trades in an inner fold. "
+                "Lower tune.min_trades, or loosen the rule."
+            )
+        return value
+    value = _accuracy(objective, problem.samples.at(rows), outputs, problem.plan.quantiles)
     return UNDEFINED.get(objective, 0.0) if value is None else value
 
 
@@ -32,7 +41,7 @@ def scorer(monitor: str, problem: Problem, min_trades: int) -> Scorer:
 
     def of(validation: Samples, outputs: Floats) -> float | None:
         if monitor not in get_args(TradingScore):
-            return _accuracy(monitor, validation, outputs)
+            return _accuracy(monitor, validation, outputs, problem.plan.quantiles)
         if (first := int(validation.rows[0])) not in prepared:
             prepared[first] = Trading(problem, validation.rows, _skipped(problem, validation))
         return prepared[first].score(monitor, outputs, min_trades)
@@ -40,7 +49,11 @@ def scorer(monitor: str, problem: Problem, min_trades: int) -> Scorer:
     return of
 
 
-def _accuracy(objective: str, samples: Samples, outputs: Floats) -> float | None:
+def _accuracy(
+    objective: str, samples: Samples, outputs: Floats, levels: tuple[float, ...]
+) -> float | None:
+    if objective == "pinball":
+        return -float(pinball(samples.labels, outputs[:, -1, 1:], levels).mean())
     if samples.classes:
         value = Classified(samples.targets.astype(np.int64), outputs).scores()[objective]
     else:
@@ -88,7 +101,7 @@ class Trading:
             tape, own = stretch.tape, np.full((len(stretch.bars), leans.shape[1]), np.nan)
             own[np.searchsorted(stretch.bars, self._rows[stretch.places])] = leans[stretch.places]
             orders = hedged_as_labelled(problem, tape, problem.orders(tape.bars, own), stretch.bars)
-            statistics = problem.plan.backtest.run(tape, orders).statistics
-            total += (statistics[objective] or 0.0) * len(stretch.places)
-            trades += statistics["trades"]
+            scores = problem.plan.backtest.run(tape, orders).scores
+            total += (scores[objective] or 0.0) * len(stretch.places)
+            trades += scores["trades"]
         return total / len(self._rows) if trades >= min_trades else None

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from outsample.core.bars import floats, symbol_edges
 from outsample.data import Market
 from outsample.evidence.scores import score_amounts, score_classes, score_errors
 from outsample.evidence.verdict import Verdict
+from outsample.study.bands import score_bands
 from outsample.study.chain import Chain
 from outsample.study.classifying import ClassForecasts
 from outsample.study.run import FORMAT
@@ -82,8 +84,13 @@ def _score(chain: Chain, scored: Scored) -> dict[str, Any]:
     if (priced := of_price(chain.plan)) and len(scored):
         prices = last_steps(chain).select("label", "forecast", "baseline").drop_nulls()
         scores |= score_errors(*map(floats, prices))
+    if bands := score_bands(chain):
+        losses = [level["pinball"] for level in bands["quantiles"]]
+        scores["pinball"] = {whose: fmean(loss[whose] for loss in losses) for whose in losses[0]}
     across = {}
     if panel := chain.panel:
         scores |= {name: {"model": value, "baseline": 0.0} for name, value in panel.overall.items()}
         across = {"by_symbol": dict(panel.by_symbol.select("symbol", "correlation").iter_rows())}
-    return {"kind": kind, "of_price": priced, "rows": len(scored), "scores": scores, **across}
+    return (
+        {"kind": kind, "of_price": priced, "rows": len(scored), "scores": scores} | bands | across
+    )

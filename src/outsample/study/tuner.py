@@ -58,7 +58,8 @@ class Tuner:
                 outputs = made.of(problem)
                 if not (kept := answered(outputs)).any():
                     raise InputError("no symbol that it tests has enough rows to train on.")
-                yield score(self._objective, problem, fold.test[kept], outputs[kept], unseen)
+                scored, least = fold.test[kept], self._tune.min_trades
+                yield score(self._objective, problem, scored, outputs[kept], unseen, least)
 
         def tell(done: int) -> None:
             self._progress.tell("tuning", done, count)

@@ -9,10 +9,12 @@ from outsample.trading.clock import periods_per_year
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
 from outsample.trading.rank import Rank
-from outsample.trading.rules import Periodic, Position, Threshold
+from outsample.trading.rules import Periodic, Position, Quantile, Threshold
 from outsample.trading.streak import Streak
 
-Rule = Annotated[Threshold | Position | Periodic | Rank | Streak, Field(discriminator="kind")]
+Rule = Annotated[
+    Threshold | Quantile | Position | Periodic | Rank | Streak, Field(discriminator="kind")
+]
 
 __all__ = [
     "Backtest",
@@ -20,6 +22,7 @@ __all__ = [
     "Outcome",
     "Periodic",
     "Position",
+    "Quantile",
     "Rank",
     "Rule",
     "Streak",

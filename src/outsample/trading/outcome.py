@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from outsample.core.arrays import Flags, Floats
 from outsample.core.bars import DAY, as_times
-from outsample.trading.clock import yearly_rate
 from outsample.trading.records import EXIT_REASONS
 from outsample.trading.statistics import equity_statistics, json_ready, trade_statistics
 from outsample.trading.tape import Tape
@@ -98,12 +97,20 @@ class Outcome:
         )
 
     @cached_property
+    def scores(self) -> dict[str, Any]:
+        """Those of `statistics` that the equity gives, and `trades`, at a fraction of the cost."""
+        tape = self.tape
+        with np.errstate(all="ignore"):
+            numbers = equity_statistics(
+                self.cash, self._period_equity, tape.period_times, tape.periods_per_year
+            )
+        return json_ready(numbers | {"trades": len(self._trades)})
+
+    @cached_property
     def statistics(self) -> dict[str, Any]:
         """Ready for JSON: fractions, days, ISO times, and None for what is undefined."""
         tape, account = self.tape, self._account
-        times = tape.period_times
-        finish = int(tape.end[tape.sequence[-1]])
-        periods_per_year = yearly_rate(times, finish)
+        times, periods_per_year = tape.period_times, tape.periods_per_year
         start, end = as_times("span", times[[0, -1]])
         holding_gain = sum(
             units * (tape.prices.close[rows][-1] - price)

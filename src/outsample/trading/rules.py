@@ -1,13 +1,16 @@
 """Rules turn forecasts into orders. None reads a later row."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from itertools import pairwise
+from math import isclose
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from outsample.core.arrays import Flags
 from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.forecast import Forecast, ForecastKind
@@ -40,7 +43,29 @@ class BaseRule(Step):
     def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders: ...
 
 
-class Threshold(BaseRule):
+class Holding(BaseRule):
+    """A rule that enters on a signal, holds for a set time, and then decides afresh."""
+
+    kind: str
+    hold: PositiveInt | None = None
+    """Bars to hold for, whatever is forecast meanwhile. By default, the forecast's horizon."""
+    side: Literal["both", "long", "short"] = "both"
+    """The side that may be taken."""
+
+    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
+        from outsample.trading.loops import hold_signals
+
+        rises, falls = self._signals(forecast, round_trip)
+        long, short = rises & (self.side != "short"), falls & (self.side != "long")
+        hold = min(self.hold or forecast.horizon, len(bars))
+        return Orders(*hold_signals(long.astype(np.float64) - short, symbol_edges(bars), hold))
+
+    @abstractmethod
+    def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
+        """The rows that call for a long, and those that call for a short."""
+
+
+class Threshold(Holding):
     """Enter when the forecast is strong enough, hold for a set time, then decide afresh."""
 
     accepts: ClassVar[tuple[ForecastKind, ...]] = ("value", "probability")
@@ -50,19 +75,10 @@ class Threshold(BaseRule):
     """The size that a forecast value must exceed. By default, the cost of a round trip."""
     margin: float = Field(default=0.02, ge=0, lt=0.5)
     """How far from 0.5 a probability must be."""
-    hold: PositiveInt | None = None
-    """Bars to hold for, whatever is forecast meanwhile. By default, the forecast's horizon."""
-    side: Literal["both", "long", "short"] = "both"
-    """The side that may be taken."""
 
-    def _decide(self, bars: pl.DataFrame, forecast: Forecast, round_trip: float) -> Orders:
-        from outsample.trading.loops import hold_signals
-
-        needed = self._strength_needed(forecast, round_trip)
-        long = (forecast.point > forecast.neutral + needed) & (self.side != "short")
-        short = (forecast.point < forecast.neutral - needed) & (self.side != "long")
-        hold = min(self.hold or forecast.horizon, len(bars))
-        return Orders(*hold_signals(long.astype(np.float64) - short, symbol_edges(bars), hold))
+    def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
+        needed, point = self._strength_needed(forecast, round_trip), forecast.point
+        return point > forecast.neutral + needed, point < forecast.neutral - needed
 
     def _strength_needed(self, forecast: Forecast, round_trip: float) -> float:
         if forecast.kind == "value":
@@ -73,6 +89,35 @@ class Threshold(BaseRule):
                 "Set rule.margin, the distance from 0.5, instead."
             )
         return self.margin
+
+
+class Quantile(Holding):
+    """Enter when the forecast quantiles give a rise, or a fall, a good enough chance."""
+
+    accepts: ClassVar[tuple[ForecastKind, ...]] = ("value",)
+
+    kind: Literal["quantile"] = "quantile"
+    confidence: float = Field(default=0.6, ge=0.5, lt=1)
+    """That chance. At 0.6, a long needs the 0.4 quantile above zero, and a short the 0.6 below."""
+    above: NonNegativeFloat | None = 0.0
+    """How far past zero the quantile must be. With `null`, the cost of a round trip."""
+
+    def levels_among(self, given: Iterable[float]) -> tuple[float, float]:
+        """Its two levels as the model writes them, since 1 - 0.7 is not 0.3 in floats."""
+        given, needed = tuple(given), (round(1 - self.confidence, 12), self.confidence)
+        low, high = (next((own for own in given if isclose(own, n)), None) for n in needed)
+        if low is None or high is None:
+            raise InputError(
+                f"rule 'quantile' at confidence {self.confidence} needs the {needed[0]} and "
+                f"{needed[1]} quantiles, but the model gives {', '.join(map(str, given)) or 'none'}"
+                f". Use a network, such as 'lstm', with quantiles: {sorted({*given, *needed})}."
+            )
+        return low, high
+
+    def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
+        low, high = (forecast.quantiles[level] for level in self.levels_among(forecast.quantiles))
+        needed = round_trip if self.above is None else self.above
+        return low > needed, high < -needed
 
 
 class Position(BaseRule):

@@ -31,6 +31,7 @@ def equity_statistics(
         "annual_volatility": deviation * annualise,
         "sharpe": mean / deviation * annualise,
         "sortino": mean / downside * annualise,
+        "return_on_risk": annual_return / (deviation * annualise),
         "calmar": annual_return / -depths.min(),
         "max_drawdown": depths.min(),
         "mean_drawdown": depths.mean(),

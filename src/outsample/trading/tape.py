@@ -20,6 +20,7 @@ from outsample.core.bars import (
 )
 from outsample.core.errors import InputError
 from outsample.data import as_bars
+from outsample.trading.clock import yearly_rate
 
 _LAYOUT = {"symbol": pl.String, "time": TIME, "end": TIME, **dict.fromkeys(PRICES, pl.Float64)}
 _ROW = "row_given"
@@ -174,6 +175,10 @@ class Tape:
         """The distinct bar times, sorted."""
         times = self.traded(self.time)
         return times if self.is_single else read_only(distinct(times), np.int64)
+
+    @cached_property
+    def periods_per_year(self) -> float:
+        return yearly_rate(self.period_times, int(self.end[self.sequence[-1]]))
 
     def periods(self, rows: slice) -> Ints | slice:
         """Where some of one symbol's rows are in `period_times`."""

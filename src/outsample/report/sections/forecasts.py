@@ -36,6 +36,8 @@ def scores(run: Run) -> Section | None:
     forecast = run.summary["forecast"]
     priced, rows = forecast.get("of_price"), []
     for key, score in forecast["scores"].items():
+        if key == "pinball":  # It has another baseline, and a section of its own.
+            continue
         name, better, show = SCORES.get(key, (key, formats.MISSING, formats.precise))
         show = formats.price if priced and key in ("rmse", "mae") else show
         rows.append([name, show(score["model"]), show(score["baseline"]), better])

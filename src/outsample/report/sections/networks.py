@@ -3,17 +3,19 @@
 import polars as pl
 
 from outsample.report import formats, plots
-from outsample.report.blocks import Chart, Section, Spec, Table, Text
+from outsample.report.blocks import Block, Chart, Section, Spec, Table, Text
 from outsample.report.formats import Format
 from outsample.study.run import Run
+from outsample.study.void_scores import void_score_notes
 
 MOST_FITS = 30
 
 
 def losses(run: Run) -> Section | None:
     """Training and validation loss of each fit."""
-    if (checks := run.table("training")) is None:
+    if (checks := run.table("training")) is None or "epoch" not in checks.columns:
         return None
+    checks = checks.drop_nulls("epoch")  # Tuning may give other folds to LightGBM.
     lines = {"train_loss": ("Training", plots.GREY), "validation_loss": ("Validation", plots.BLUE)}
     fits, remarks = _fits(checks)
     views = {name: _curves(own, lines, "Loss") for name, own in fits.items()}
@@ -31,17 +33,20 @@ def scores(run: Run) -> Section | None:
     """The score that chose the checkpoint, where that was not the loss."""
     if (checks := run.table("training")) is None:
         return None
-    if (scored := checks.filter(pl.col("score").is_finite().any().over(_keys(checks)))).is_empty():
-        return None
-    fits, remarks = _fits(scored)
-    views = {
-        name: _curves(own, {"score": ("Validation", plots.GREEN)}, _monitor(own))
-        for name, own in fits.items()
-    }
-    if checks.filter(pl.col("check") > 0)["score"].has_nulls():
-        remarks.append("Checks whose score was void are not drawn.")
+    blocks: list[Block] = (
+        [Text(notes, stressed=True)] if (notes := void_score_notes(checks)) else []
+    )
+    if (scored := checks.filter(pl.col("score").is_finite().any().over(_keys(checks)))).height:
+        fits, remarks = _fits(scored)
+        views = {
+            name: _curves(own, {"score": ("Validation", plots.GREEN)}, _monitor(own))
+            for name, own in fits.items()
+        }
+        if scored.filter(pl.col("check") > 0)["score"].has_nulls():
+            remarks.append("Checks whose score was void are not drawn.")
+        blocks += [Chart(views), Text(remarks)]
     guide = "The checkpoint was chosen on validation rows, so its score here flatters it."
-    return Section("Checkpoint score", guide, [Chart(views), Text(remarks)], wide=False)
+    return Section("Checkpoint score", guide, blocks, wide=False) if blocks else None
 
 
 def attention(run: Run) -> Section | None:
@@ -92,7 +97,9 @@ def _keys(table: pl.DataFrame) -> list[str]:
 
 def _name(keys: list[str]) -> pl.Expr:
     words = {"fold": "Fold {}", "symbol": "{}", "seed": "seed {}"}
-    return pl.concat_str([pl.format(words[key], key) for key in keys], separator=", ")
+    return pl.concat_str(
+        [pl.format(words[key], key) for key in keys], separator=", ", ignore_nulls=True
+    )
 
 
 def _fits(table: pl.DataFrame) -> tuple[dict[str, pl.DataFrame], list[str]]:
@@ -112,18 +119,19 @@ def _monitor(checks: pl.DataFrame) -> str:
 def _curves(checks: pl.DataFrame, lines: dict[str, tuple[str, str]], title: str) -> Spec:
     """The kept checkpoint is marked on the last of `lines`."""
     checks = checks.with_columns(pl.col(*lines).cast(float))
+    clock = "round" if "round" in checks.columns and checks["round"].count() else "epoch"
     style = {"mode": "lines+markers", "marker": {"size": 4}} if checks.height <= 60 else {}
     traces = [
-        plots.line(checks, "epoch", column, colour, name=name, **style)
+        plots.line(checks, clock, column, colour, name=name, **style)
         for column, (name, colour) in lines.items()
     ]
     mark = {"color": plots.AMBER, "size": 12, "line": {"color": "white", "width": 1}}
     kept = plots.trace(
-        "scatter", checks.filter("kept"), "epoch", [*lines][-1], mode="markers", marker=mark
+        "scatter", checks.filter("kept"), clock, [*lines][-1], mode="markers", marker=mark
     )
     return plots.figure(
         [*traces, kept | {"name": "Kept"}],
-        xaxis=plots.titled("Epoch"),
+        xaxis=plots.titled(clock.capitalize()),
         yaxis=plots.titled(title) | plots.PLAIN,
         showlegend=True,
     )

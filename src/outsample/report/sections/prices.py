@@ -117,6 +117,9 @@ def _view(lines: pl.DataFrame) -> Spec:
     traces[-1]["line"]["width"] = 1
     if priced := "baseline" in lines.columns:
         traces.insert(-1, plots.line(lines, "time", "baseline", None, **LAST_CLOSE))
+    else:  # A line through returns would hide the band.
+        size = 5 if lines.height <= CLOSE_UP else 3
+        traces[-1] |= {"mode": "markers", "marker": {"color": plots.INK, "size": size}}
     traces.append(plots.line(lines, "time", "forecast", plots.BLUE, name="Forecast"))
     return plots.figure(
         traces,

@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 
 from outsample.report import formats, plots
-from outsample.report.blocks import Section, Spec, Table, Text
+from outsample.report.blocks import Block, Chart, Section, Spec, Table, Text
 from outsample.study.run import Run
 
 MOST_FEATURES, MOST_BOXES = 12, 20
+ROLES = {"past": "past inputs", "known": "inputs known in advance", "static": "static inputs"}
 MOST_DOTS = 300  # a feature
 MOST_SELECTED, MOST_FOLDS_NAMED = 100, 12
 
@@ -95,9 +96,57 @@ def selected(run: Run) -> Section | None:
     return Section("Selected features", guide, [table, Text(remarks)], wide=False)
 
 
+def variables(run: Run) -> Section | None:
+    """The weight that a network's variable selection gave each input, among those of its role."""
+    if (weights := run.table("variables")) is None:
+        return None
+    blocks: list[Block] = []
+    for role, name in ROLES.items():
+        if (own := weights.filter(role=role)).height:
+            # Each fit's weights sum to 1, so this is the mean over a fold's symbols.
+            share = pl.col("weight") / pl.col("weight").sum().over("fold")
+            shares = (
+                own.with_columns(share).group_by("fold", "feature").agg(importance=pl.sum("weight"))
+            )
+            chart, left_out = _bar_chart(
+                shares, plots.PERCENT | plots.titled(f"Share among {name}")
+            )
+            blocks += [chart, Text(left_out)]
+    guide = "The mean weight of each input on test rows, which shows use and does not prove worth."
+    return Section("Variable weights", guide, [*blocks, Text(_whiskers(weights))], wide=False)
+
+
+def differenced(run: Run) -> Section | None:
+    """The features that each fold took the changes of."""
+    if (tested := run.table("differenced")) is None:
+        return None
+    folds, changed = tested["fold"].n_unique(), tested.filter("differenced")
+    features = changed.group_by("feature", maintain_order=True).agg(pl.col("fold").n_unique())
+    names = [
+        name if times == folds else f"{name} ({times:,} of {folds:,} folds)"
+        for name, times in features.head(MOST_SELECTED).rows()
+    ]
+    names += ["..."] * (features.height > MOST_SELECTED)
+    line = f"Differenced {features.height:,} of {tested['feature'].n_unique():,} features"
+    guide = "Where an ADF test on a fold's training rows left a unit root, the model saw changes."
+    text = Text(f"{line}: {', '.join(names)}" if names else f"{line}.")
+    return Section("Differenced features", guide, [text], wide=False)
+
+
 def _bars(table: pl.DataFrame | None, title: str, guide: str, scale: Spec) -> Section | None:
     if table is None or table.is_empty():
         return None
+    chart, left_out = _bar_chart(table, scale)
+    return Section(title, guide, [chart, Text(_whiskers(table) + left_out)], wide=False)
+
+
+def _whiskers(table: pl.DataFrame) -> list[str]:
+    several = table["fold"].n_unique() > 1
+    return ["Whiskers reach one standard deviation across folds."] if several else []
+
+
+def _bar_chart(table: pl.DataFrame, scale: Spec) -> tuple[Chart, list[str]]:
+    """The top features, and a remark if there are more."""
     features, several = _ranked(table), table["fold"].n_unique() > 1
     top = features.head(MOST_FEATURES)
     signed = (table["importance"] < 0).any()  # otherwise a whisker stops at zero
@@ -122,14 +171,12 @@ def _bars(table: pl.DataFrame | None, title: str, guide: str, scale: Spec) -> Se
     )
     chart = plots.chart(
         [bars],
-        50 + 22 * top.height,
+        50 + 22 * top.height + 45 * ("title" in scale),
         xaxis=scale | {"showgrid": True, "zeroline": True, "nticks": 5},
         yaxis=_named_rows(top),
         bargap=0.35,
     )
-    remarks = ["Whiskers reach one standard deviation across folds."] if several else []
-    remarks += _shown(top.height, features.height)
-    return Section(title, guide, [chart, Text(remarks)], wide=False)
+    return chart, _shown(top.height, features.height)
 
 
 def _boxes(table: pl.DataFrame, title: str) -> Section:

@@ -23,6 +23,7 @@ STATISTICS: dict[str, list[tuple[str, str, Format]]] = {
         ("annual_volatility", "Annual volatility", formats.share),
         ("sharpe", "Sharpe ratio", formats.decimal),
         ("sortino", "Sortino ratio", formats.decimal),
+        ("return_on_risk", "Return on risk", formats.decimal),
         ("calmar", "Calmar ratio", formats.decimal),
         ("max_drawdown", "Worst drawdown", formats.share),
         ("mean_drawdown", "Mean drawdown", formats.share),
