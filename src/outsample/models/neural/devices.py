@@ -40,5 +40,6 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Leaves the caller's random state as it was."""
     gpus = [device] if device.type != "cpu" else []
     with torch.random.fork_rng(gpus, device_type=device.type if gpus else "cuda"):
-        torch.manual_seed(seed)
+        # `torch.manual_seed` seeds the GPUs too, whose states a CPU fit does not restore.
+        (torch.manual_seed if gpus else torch.default_generator.manual_seed)(seed)
         yield

@@ -46,8 +46,8 @@ class Attending(Recurrent):
         return raw
 
     def tables(self, test: Samples) -> dict[str, pl.DataFrame]:
-        weights = torch.cat([self._attend(batch)[1] for batch in self.windows(test).in_order()])
-        return {"attention": attention_table(weights)}
+        sums = (self._attend(batch)[1].sum(0) for batch in self.windows(test).in_order())
+        return {"attention": attention_table(sum(sums, next(sums))[None] / len(test))}
 
     def _attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
         states, _ = self.lstm(batch.inputs)
