@@ -1,8 +1,16 @@
 """Columns that a study names."""
 
+import re
+
 import polars as pl
 
 from outsample.core.errors import InputError, suggest
+
+
+def looks_ahead(name: str) -> tuple[str, int]:
+    """`month_ahead_2` is the month of the bar two on, as known now. Other names are 0 ahead."""
+    found = re.fullmatch(r"(.+)_ahead_([0-9]{1,9})", name)
+    return (found[1], int(found[2])) if found else (name, 0)
 
 
 def numeric_column(bars: pl.DataFrame, name: str) -> pl.Series:

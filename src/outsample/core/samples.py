@@ -32,6 +32,8 @@ class Samples:
     """Each bar's row of `shared`."""
     firsts: Ints | None = None
     """Each symbol's first bar, where there are several. No window reaches back past one."""
+    symbols: tuple[str, ...] = ()
+    """The name at each of `firsts`."""
     prices: PricePath | None = None
 
     def __len__(self) -> int:
@@ -62,9 +64,11 @@ class Samples:
 
     def starts(self) -> Ints:
         """For each row, the first bar of its symbol."""
-        if self.firsts is None:
-            return np.zeros_like(self.rows)
-        return self.firsts[np.searchsorted(self.firsts, self.rows, side="right") - 1]
+        return np.zeros_like(self.rows) if self.firsts is None else self.firsts[self.owners()]
+
+    def owners(self) -> Ints:
+        """For each row, its place among `symbols`."""
+        return np.searchsorted([0] if self.firsts is None else self.firsts, self.rows, "right") - 1
 
     def with_history(self, window: int) -> Self:
         """The same rows in new arrays, which hold only the `window` bars up to each."""
@@ -73,6 +77,7 @@ class Samples:
         np.subtract.at(covering, self.rows + 1, 1)
         kept = self.at(np.flatnonzero(covering.cumsum(dtype=np.int32)))
         unbroken = (np.diff(kept.rows, prepend=-2) == 1) & (kept.rows != kept.starts())
+        owners = self.at(kept.rows[~unbroken]).owners() if self.symbols else ()
         return type(self)(
             np.searchsorted(kept.rows, self.rows),
             self.names,
@@ -81,6 +86,7 @@ class Samples:
             self.classes,
             kept.weights,
             firsts=np.flatnonzero(~unbroken),
+            symbols=tuple(self.symbols[owner] for owner in owners),
             prices=self.prices and self.prices.at(kept.rows),
         )
 
@@ -144,4 +150,4 @@ class Samples:
 
 
 def _cells(table: Floats, rows: Ints, columns: tuple[int, ...] | None) -> Floats:
-    return table[rows] if columns is None else table[rows[:, None], columns]
+    return table[rows] if columns is None else table[rows[:, None], np.array(columns, np.intp)]

@@ -84,11 +84,13 @@ def pose(plan: Plan, market: Market, hold: Holder | None = None) -> Problem:
         labels = plan.label.compute(_with_side(bars, samples, plan.label.follows))
     values = floats(labels["label"])
     labels = labels.with_columns(label=pl.Series(values, nan_to_null=True))  # one buffer for both
+    firsts = symbol_edges(bars)[:-1]
     samples = replace(
         samples,
         all_labels=values,
         classes=plan.label.classes,
-        firsts=symbol_edges(bars)[:-1],
+        firsts=firsts,
+        symbols=tuple(bars["symbol"].gather(firsts)),
         prices=plan.label.path(bars),
     )
     market = replace(market, bars=plan.backtest.timed(bars, market.sessions))

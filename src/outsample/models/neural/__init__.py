@@ -1,6 +1,6 @@
 """Networks. Only their options are imported here: the other modules load PyTorch."""
 
-from outsample.models.neural.kinds import LSTM, AttentionLSTM, SequenceLSTM
+from outsample.models.neural.kinds import LSTM, TFT, AttentionLSTM, SequenceLSTM
 from outsample.models.neural.options import Network
 
-__all__ = ["LSTM", "AttentionLSTM", "Network", "SequenceLSTM"]
+__all__ = ["LSTM", "TFT", "AttentionLSTM", "Network", "SequenceLSTM"]

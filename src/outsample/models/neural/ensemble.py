@@ -43,9 +43,10 @@ class Ensemble:
         return np.asarray(np.mean(self.forecast_each(samples), axis=0))
 
     def forecast_each(self, samples: Samples) -> list[Floats]:
-        windows = self.nets[0].windows(samples)  # All have the same scales.
+        first = self.nets[0]  # All have the same scales.
+        windows, units = first.windows(samples), first.units(samples)
         with running(self.options.threads):
-            return [net.head.outputs(raw_outputs(net, windows)) for net in self.nets]
+            return [net.outputs(raw_outputs(net, windows), units) for net in self.nets]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"training": self.training}

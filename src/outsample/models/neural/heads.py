@@ -8,8 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from outsample.core.arrays import Floats
-from outsample.core.errors import InputError
-from outsample.core.samples import Samples
 
 # In deviations. The Huber loss's minimiser is off its quantile by about a tenth of this.
 HUBER = 0.05
@@ -29,11 +27,12 @@ class Head(nn.Module):
         return raw
 
     @abstractmethod
-    def adapt(self, train: Samples) -> None: ...
+    def adapt(self, labels: Floats, weights: Floats | None) -> None:
+        """To the training labels, of which there is one for each row and step."""
 
-    @abstractmethod
-    def targets(self, samples: Samples) -> Floats:
-        """For each row and step."""
+    def targets(self, labels: Floats) -> Floats:
+        """As `loss` takes them."""
+        return labels
 
     @abstractmethod
     def loss(self, raw: Tensor, targets: Tensor) -> Tensor:
@@ -48,12 +47,9 @@ class Head(nn.Module):
 
 
 class Classes(Head):
-    def adapt(self, train: Samples) -> None:
-        counts = np.bincount(np.asarray(train.targets, int), train.weights, len(train.classes)) + 1
+    def adapt(self, labels: Floats, weights: Floats | None) -> None:
+        counts = np.bincount(labels[:, 0].astype(int), weights, self.linear.out_features) + 1
         self.linear.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))
-
-    def targets(self, samples: Samples) -> Floats:
-        return np.asarray(samples.targets, np.float32)[:, None]
 
     def loss(self, raw: Tensor, targets: Tensor) -> Tensor:
         return -raw.log_softmax(-1).gather(-1, targets.long()[..., None])[..., 0, 0]
@@ -73,13 +69,12 @@ class Values(Head):
         self.register_buffer("mean", torch.zeros(steps))
         self.register_buffer("deviation", torch.ones(steps))
 
-    def adapt(self, train: Samples) -> None:
-        amounts = _amounts(train)
-        self.mean.copy_(torch.from_numpy(amounts.mean(axis=0)))
-        self.deviation.copy_(torch.from_numpy(amounts.std(axis=0).clip(min=1e-12)))
+    def adapt(self, labels: Floats, weights: Floats | None) -> None:
+        self.mean.copy_(torch.from_numpy(labels.mean(axis=0)))
+        self.deviation.copy_(torch.from_numpy(labels.std(axis=0).clip(min=1e-12)))
 
-    def targets(self, samples: Samples) -> Floats:
-        centred = _amounts(samples) - self.mean.numpy(force=True)
+    def targets(self, labels: Floats) -> Floats:
+        centred = labels - self.mean.numpy(force=True)
         return np.asarray(centred / self.deviation.numpy(force=True))
 
     def loss(self, raw: Tensor, targets: Tensor) -> Tensor:
@@ -104,9 +99,9 @@ class Quantiles(Values):
         self.register_buffer("usual", torch.zeros(steps, len(levels)))
         self.register_buffer("stretch", torch.ones(steps, len(levels)))
 
-    def adapt(self, train: Samples) -> None:
-        super().adapt(train)
-        usual = np.quantile(self.targets(train), self.levels.numpy(force=True), axis=0)
+    def adapt(self, labels: Floats, weights: Floats | None) -> None:
+        super().adapt(labels, weights)
+        usual = np.quantile(self.targets(labels), self.levels.numpy(force=True), axis=0)
         self.usual.copy_(torch.from_numpy(usual.T))
 
     def forward(self, states: Tensor) -> Tensor:
@@ -144,13 +139,3 @@ def head_for(hidden: int, classes: int, steps: int, levels: tuple[float, ...]) -
     if classes:
         return Classes(hidden, 1, classes)
     return Quantiles(hidden, steps, levels) if levels else Values(hidden, steps)
-
-
-def _amounts(samples: Samples) -> Floats:
-    path = samples.prices
-    amounts = path.ahead(samples.rows) if path and path.steps > 1 else samples.labels[:, None]
-    if not np.isfinite(amounts).all():
-        raise InputError(
-            "A label is missing or infinite, which would make the loss NaN. Leave its row out."
-        )
-    return amounts

@@ -19,9 +19,10 @@ class Inputs(nn.Module):
     mean: Tensor
     factor: Tensor
 
-    def __init__(self, features: tuple[str, ...], with_moves: bool) -> None:
+    def __init__(self, features: tuple[str, ...], moves: int) -> None:
+        """It reads the last so many of `MOVES` before the features."""
         super().__init__()
-        self.names, self._with_moves = (*MOVES * with_moves, *features), with_moves
+        self.names, self._moves = (*MOVES[len(MOVES) - moves :], *features), moves
         self.register_buffer("mean", torch.zeros(len(self.names)))
         self.register_buffer("factor", torch.ones(len(self.names)))
 
@@ -33,14 +34,18 @@ class Inputs(nn.Module):
 
     def table(self, recent: Samples) -> Floats:
         """A row for every bar of these samples. A gap takes the training mean."""
+        table = self.standardised(recent)
+        return np.nan_to_num(table.clip(-FURTHEST, FURTHEST, out=table), copy=False)
+
+    def standardised(self, recent: Samples) -> Floats:
         table: Floats = self._unscaled(recent) - self.mean.numpy(force=True)
         table *= self.factor.numpy(force=True)
-        return np.nan_to_num(table.clip(-FURTHEST, FURTHEST, out=table), copy=False)
+        return table
 
     def _unscaled(self, recent: Samples) -> Floats:
         table = recent.all_features.astype(np.float32, copy=False)
-        if self._with_moves:
-            table = np.hstack([_moves(recent), table], dtype=np.float32)
+        if self._moves:
+            table = np.hstack([moves(recent)[:, -self._moves :], table], dtype=np.float32)
         if (infinite := np.isinf(table).any(axis=0)).any():
             raise InputError(
                 f"Feature '{self.names[infinite.argmax()]}' has an infinite value, which would "
@@ -49,7 +54,8 @@ class Inputs(nn.Module):
         return table
 
 
-def _moves(recent: Samples) -> Floats:
+def moves(recent: Samples) -> Floats:
+    """Each bar's `MOVES`."""
     if (path := recent.prices) is None:
         raise InputError("This model reads prices. Give the samples their `prices`.")
     before = np.roll(path.close, 1)

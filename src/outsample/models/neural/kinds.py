@@ -1,8 +1,8 @@
-"""The recurrent networks' options."""
+"""Each kind of network's own options."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from outsample.models.neural.options import Banded, Epochs, Network, Schedule, Window
 
@@ -74,3 +74,36 @@ class SequenceLSTM(Network):
         from outsample.models.neural.sequence import Continuing, EveryStep
 
         return Continuing(self, shape) if shape.of_price else EveryStep(self, shape)
+
+
+class TFT(Banded):
+    """A Temporal Fusion Transformer. It reads the price's own moves beside any features.
+
+    Features named like `month_ahead_1` are known in advance, and go to the steps that it forecasts.
+    """
+
+    reads_prices = True
+
+    kind: Literal["tft"] = "tft"
+    heads: int = Field(4, ge=1, le=64)
+    """The heads of attention. They share one value, so their mean can be read as weights."""
+    dropout: float = Field(0.1, ge=0, lt=1)
+    """The share of units, and of attention weights, left out of each training step."""
+    static: tuple[str, ...] = ()
+    """Features that describe a symbol, and are read at the deciding bar only."""
+    knots: int = Field(33, ge=3, le=1025)
+    """The values at which each input's own block is evaluated. Others are interpolated."""
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.hidden % self.heads:
+            raise ValueError(
+                f"{self.heads} heads cannot share {self.hidden} hidden units. "
+                "Make 'hidden' a multiple of 'heads'."
+            )
+        return self
+
+    def build(self, shape: "Shape") -> "Net":
+        from outsample.models.neural.fusion import Fusion
+
+        return Fusion(self, shape)

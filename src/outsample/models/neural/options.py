@@ -74,6 +74,10 @@ class Network(Monitored):
     def history(self) -> int:
         return self.window + 1  # The first bar's move is from the close before it.
 
+    @property
+    def scales_by_window(self) -> bool:
+        return False
+
     def stride_for(self, rows: int) -> int:
         """The bars between an epoch's windows."""
         return 1
@@ -93,8 +97,11 @@ class Network(Monitored):
 
 
 class Banded(Network):
-    """A network that can forecast quantiles."""
+    """A network that gives one forecast for a window, which can be of quantiles."""
 
+    scale: Literal["standard", "window"] = "standard"
+    """Scale inputs by the training rows' mean and deviation, or each window by its median and MAD.
+    An amount is then learned in units of the MAD of the window's returns."""
     quantiles: tuple[Level, ...] = Field((), max_length=99)
     """Forecast these quantiles of an amount. The median is added, and is then the forecast."""
 
@@ -106,3 +113,7 @@ class Banded(Network):
     @property
     def levels(self) -> tuple[float, ...]:
         return self.quantiles
+
+    @property
+    def scales_by_window(self) -> bool:
+        return self.scale == "window"

@@ -28,7 +28,8 @@ def raw_outputs(net: Net, windows: Windows) -> Tensor:
 class Trainer:
     def __init__(self, options: Network, net: Net, train: Samples, seed: int) -> None:
         self._options, self._net, self._rng = options, net, np.random.default_rng(seed)
-        self._windows = net.windows(train, net.training_targets(train))
+        self._windows = net.windows(train)
+        self._windows.aim_at(net.training_targets(train))
         self._stride = options.stride_for(len(train))
         self._epoch = ceil(len(train) // self._stride / options.batch)
         self._steps = min(options.epochs * self._epoch, options.steps or np.iinfo(np.int64).max)
@@ -44,13 +45,14 @@ class Trainer:
         net, options, scorer = self._net, self._options, self._options.scorer
         if validation is None:
             return self._history(list(self._stretches()))
-        held = net.windows(validation, net.head.targets(validation))
+        held, units = net.windows(validation), net.units(validation)
+        held.aim_at(net.targets(validation))
 
         def check() -> tuple[float, float | None]:
             raw, targets = raw_outputs(net, held), held.targets[held.rows]
             loss = _finite(held.mean(net.head.loss(raw, targets), held.rows), "validation")
             net.head.calibrate(raw, targets)
-            return loss, scorer(validation, net.head.outputs(raw)) if scorer else None
+            return loss, scorer(validation, net.outputs(raw, units)) if scorer else None
 
         untrained = {"validation_loss": check()[0], "monitor": options.monitor, "kept": False}
         checkpoints, stretches, best = Checkpoints(options.monitor, options.patience), [], {}
