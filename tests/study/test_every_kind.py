@@ -25,6 +25,7 @@ KINDS = [
 QUICK = {"window": 6, "hidden": 4, "steps": 3}
 NEEDS = {
     "cross_asset": {"lags": [3, 10]},
+    "calendar": {"parts": ["weekday", "day"], "ahead": 3},
     "residual_return": {"horizon": 3, "window": 10},
     "column": {"name": "signal", "horizon": 3, "window": 10, "hedged": True},
     "indicator": {"name": "ema", "period": 10},

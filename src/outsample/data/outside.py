@@ -52,6 +52,10 @@ class Outside(Step):
         return self
 
 
+def column_name(series: str, column: str) -> str:
+    return f"outside_{series}" + ("" if column == "close" else f"_{column}")
+
+
 def join(
     bars: pl.DataFrame,
     series: Sequence[tuple[Outside, pl.DataFrame]],
@@ -66,10 +70,7 @@ def join(
     ends = ticks(bars["end"]) if whole_days else _earliest_ends(bars, origin)
     for options, own in series:
         name = options.name or own["symbol"][0]
-        columns = {
-            f"outside_{name}" + ("" if column == "close" else f"_{column}"): column
-            for column in options.columns
-        }
+        columns = {column_name(name, column): column for column in options.columns}
         _refuse_unfit(name, own, columns, bars, origin)
         known, rule = known_at(own, parse_duration(options.lag) if options.lag else None)
         known = np.maximum.accumulate(known)

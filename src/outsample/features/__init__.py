@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from outsample.features.base import compute_features
+from outsample.features.calendar import Calendar
+from outsample.features.candle import OpenToClose, Range
 from outsample.features.columns import Columns
 from outsample.features.cross_asset import CrossAsset
 from outsample.features.indicator import Indicator
@@ -24,13 +26,16 @@ def unwrapped(features: Iterable[Feature]) -> list[Rankable]:
 
 
 __all__ = [
+    "Calendar",
     "Columns",
     "CrossAsset",
     "Deviation",
     "Feature",
     "Indicator",
+    "OpenToClose",
     "Outside",
     "Python",
+    "Range",
     "Rank",
     "Relative",
     "Returns",

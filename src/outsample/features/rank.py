@@ -6,6 +6,8 @@ import polars as pl
 from pydantic import Field, field_validator
 
 from outsample.features.base import BaseFeature, compute_features
+from outsample.features.calendar import Calendar
+from outsample.features.candle import OpenToClose, Range
 from outsample.features.columns import Columns
 from outsample.features.cross_asset import CrossAsset
 from outsample.features.indicator import Indicator
@@ -18,6 +20,9 @@ from outsample.features.rolling import Deviation, Relative, Ulcer
 Rankable = (
     Returns
     | VolumeChange
+    | Range
+    | OpenToClose
+    | Calendar
     | Indicator
     | Ulcer
     | Deviation

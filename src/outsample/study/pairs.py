@@ -30,8 +30,9 @@ def _check_inputs(plan: "Plan") -> None:
     plan.label.check_forecastable()
     if not plan.features and plan.needs_features:
         raise ValueError(f"model '{plan.model.kind}' needs at least one feature.")
-    if any(isinstance(step, Outside) for step in unwrapped(plan.features)) and not plan.data.series:
-        raise ValueError("feature 'outside' needs at least one entry in data.series.")
+    for step in unwrapped(plan.features):
+        if isinstance(step, Outside):
+            step.check_joined(series.columns for series in plan.data.series)
     if isinstance(plan.model, Given) and (plan.weights or plan.select or plan.tune):
         raise ValueError("model 'given' fits nothing: remove 'weights', 'select' and 'tune'.")
     if isinstance(plan.model, Given) and plan.transforms:

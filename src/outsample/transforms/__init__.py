@@ -6,6 +6,7 @@ from pydantic import Field
 
 from outsample.transforms.difference import Difference
 from outsample.transforms.fitted import FittedTransforms, fit_transforms
+from outsample.transforms.frames import transform_features
 from outsample.transforms.min_max import MinMax
 from outsample.transforms.robust import Robust
 from outsample.transforms.scaler import Scaler
@@ -20,4 +21,5 @@ __all__ = [
     "Scaler",
     "Transform",
     "fit_transforms",
+    "transform_features",
 ]

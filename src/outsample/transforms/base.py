@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from outsample.core.ahead import steps_ahead
 from outsample.core.arrays import Floats, Ints
+from outsample.core.columns import looks_ahead
 from outsample.core.errors import InputError, suggest
 from outsample.core.samples import Samples
 from outsample.core.step import Step
@@ -75,12 +75,12 @@ class TrailingTransform(BaseTransform):
     """It reads earlier bars, which would blur a value that is known in advance."""
 
     def _chosen(self, train: Samples) -> tuple[str, ...]:
-        if named := next(filter(steps_ahead, self.names or ()), None):
+        if named := next((name for name in self.names or () if looks_ahead(name)[1]), None):
             raise InputError(
                 f"transforms: '{named}' is known in advance, and only 'min_max' changes such "
                 "features. Remove it from `names`."
             )
-        return tuple(name for name in super()._chosen(train) if not steps_ahead(name))
+        return tuple(name for name in super()._chosen(train) if not looks_ahead(name)[1])
 
 
 def training_values(train: Samples, name: str) -> Floats:

@@ -126,10 +126,10 @@ def differenced(run: Run) -> Section | None:
         name if times == folds else f"{name} ({times:,} of {folds:,} folds)"
         for name, times in features.head(MOST_SELECTED).rows()
     ]
-    names += ["..."] * (features.height > MOST_SELECTED)
     line = f"Differenced {features.height:,} of {tested['feature'].n_unique():,} features"
     guide = "Where an ADF test on a fold's training rows left a unit root, the model saw changes."
-    text = Text(f"{line}: {', '.join(names)}" if names else f"{line}.")
+    line += f": {', '.join(names)}." if names else "."
+    text = Text([line, *_shown(len(names), features.height)])
     return Section("Differenced features", guide, [text], wide=False)
 
 
