@@ -47,6 +47,11 @@ class Samples:
         used = range(len(self.all_names)) if self.columns is None else self.columns
         return replace(self, columns=tuple(used[place] for place in places))
 
+    def named(self, names: Iterable[str]) -> Self:
+        """With these of `all_names`, in this order."""
+        places = {name: place for place, name in enumerate(self.all_names)}
+        return replace(self, columns=tuple(places[name] for name in names))
+
     def without_unlisted(self) -> Self:
         """Without the shared features that these rows have no value of, as a symbol's before it
         lists. Even empty, they would change which features a forest draws."""

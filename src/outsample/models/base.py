@@ -1,7 +1,7 @@
 """What all models that learn share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -11,9 +11,14 @@ import polars as pl
 from outsample.core.arrays import Floats, Ints
 from outsample.core.samples import Samples
 from outsample.core.step import Step
+from outsample.models.storing import reading
 
 
 class Fitted(Protocol):
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The features that it reads, in the order in which it takes them."""
+
     def forecast(self, samples: Samples) -> Floats:
         """A value for each row or, where there are classes, a row of their probabilities.
 
@@ -77,6 +82,14 @@ class Learner(Step):
     def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
         """A model for each symbol's task. `seed` is for any work that they share."""
         return [self.fit(*task) for task in tasks]
+
+    def load(self, folder: Path, trust: Collection[str] = ()) -> Fitted:
+        """What a fit of these options saved. `trust` names estimator types that may be loaded."""
+        with reading(folder):
+            return self._load(folder, trust)
+
+    @abstractmethod
+    def _load(self, folder: Path, trust: Collection[str]) -> Fitted: ...
 
 
 def importance_table(names: Sequence[str], weights: Floats) -> pl.DataFrame:

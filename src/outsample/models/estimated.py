@@ -1,7 +1,7 @@
 """Fitting a scikit-learn estimator, and making a forecast of what it says."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -15,7 +15,7 @@ from outsample.core.arrays import Floats
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.models.base import importance_table, over_all_classes
-from outsample.models.storing import save_estimator
+from outsample.models.storing import load_estimator, read_json, save_estimator
 from outsample.transforms import Scaler
 
 BATCH = 20_000  # rows forecast at once, since a kernel widens each to hundreds of columns
@@ -46,6 +46,16 @@ class Estimated:
             )
         scores = fitted._ask(_scoring_method(estimator), validation)
         return replace(fitted, calibration=_calibrate(scores, validation))
+
+    @classmethod
+    def load(cls, folder: Path, trust: Collection[str]) -> Self:
+        inputs = read_json(folder / "inputs.json")
+        names = tuple(inputs["names"])
+        scaler = Scaler.stored(inputs["scaler"], len(names)) if inputs["scaler"] else None
+        estimator = load_estimator(folder / "estimator.skops", trust)
+        if not needs_calibration(estimator):
+            return cls(names, scaler, estimator)
+        return cls(names, scaler, estimator, load_estimator(folder / "calibration.skops"))
 
     def forecast(self, samples: Samples) -> Floats:
         if not samples.classes:

@@ -2,9 +2,10 @@
 
 import json
 import os
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from pydantic import Field, PositiveInt
 from outsample.core.arrays import Floats
 from outsample.core.samples import Samples
 from outsample.models.base import Learner, importance_table
+from outsample.models.storing import read_json
 
 GROVE = 25  # trees grown in one call
 THREADS_PAY = 50_000  # trees times rows
@@ -34,6 +36,19 @@ class Grove(NamedTuple):
         from outsample.models.forest_loops import walk
 
         return walk(features, self.roots, self.links, self.cuts, self.means)
+
+    def is_sound(self, features: int, outputs: int) -> bool:
+        """Whether every walk stays within the arrays and ends, as compiled code takes on trust."""
+        trees, nodes = len(self.roots), len(self.links)
+        shapes = [(trees,), (nodes, 2), (nodes,), (nodes, outputs), (features,)]
+        types = [np.int32, np.int32, np.float32, np.float64, np.float64]
+        if [(each.shape, each.dtype) for each in self] != [*zip(shapes, types, strict=True)]:
+            return False
+        splits = np.flatnonzero(self.links[:, 0] != -1)
+        feature, child = self.links[splits].T
+        roots_inside = trees > 0 and ((self.roots >= 0) & (self.roots < nodes)).all()
+        inside = (feature >= 0) & (feature < features) & (child > splits) & (child < nodes - 1)
+        return bool(roots_inside and inside.all())
 
 
 class Forest(Learner):
@@ -73,6 +88,19 @@ class Forest(Learner):
         if len(made) < size:
             made += [_mean(forest, features) for forest in self._grow(train, seed, len(made))]
         return _outputs(made[:size], test)
+
+    def _load(self, folder: Path, trust: Collection[str]) -> "Woods":
+        names = tuple(read_json(folder / "features.json"))
+        with np.load(folder / "forest.npz", allow_pickle=False) as arrays:
+            places = dict.fromkeys(key.rpartition(".")[0] for key in arrays)
+            forests = [
+                [Grove(*(arrays[f"{place}.{name}"] for name in Grove._fields)) for place in own]
+                for _, own in groupby(places, lambda place: place.partition(".")[0])
+            ]
+        outputs = forests[0][0].means.shape[1]
+        if not all(grove.is_sound(len(names), outputs) for forest in forests for grove in forest):
+            raise ValueError("forest.npz holds a tree that cannot be walked")
+        return Woods(names, forests)
 
     def _grow(self, train: Samples, seed: int, first: int) -> list[list[Grove]]:
         from outsample.models.forest_loops import grow

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ from outsample.models.binning import SharedBins, all_shared, binned, release_fre
 from outsample.models.checkpoints import Checkpoints, Monitored
 from outsample.models.lightgbm_params import canonical
 from outsample.models.rounds import ScoredRounds, as_outputs
+from outsample.models.storing import read_json
 
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
@@ -138,6 +139,18 @@ class LightGBM(Monitored):
         shared = None
         release_freed()
         return models
+
+    def _load(self, folder: Path, trust: Collection[str]) -> "Trees":
+        from lightgbm import Booster
+
+        names = tuple(read_json(folder / "features.json"))
+        text = (folder / "lightgbm.txt").read_text(encoding="utf-8")
+        if "\nend of parameters\n" not in text:  # LightGBM would read past the end.
+            raise ValueError("lightgbm.txt is cut short")
+        booster = Booster(model_str=text)
+        if booster.num_feature() != len(names):
+            raise ValueError("features.json does not match the trees")
+        return Trees(names, booster, [])
 
     def _params(self, train: Samples, seed: int, threads: int) -> dict[str, Any]:
         return {

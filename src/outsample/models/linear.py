@@ -1,6 +1,7 @@
 """Ridge and logistic regression."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from pydantic import PositiveFloat
 from outsample.core.arrays import Floats
 from outsample.core.samples import Samples
 from outsample.models.base import Learner, importance_table, over_all_classes
+from outsample.models.storing import read_json
 from outsample.transforms import Scaler
 
 
@@ -35,6 +37,14 @@ class Linear(Learner):
         if len(seen) == 2:  # One line gives the odds of the second class against the first.
             slopes, intercepts = np.vstack([0 * slopes, slopes]), np.append(0, intercepts)
         return Line(train.names, scaler, slopes, intercepts, seen)
+
+    def _load(self, folder: Path, trust: Collection[str]) -> "Line":
+        stored = read_json(folder / "linear.json")
+        names, lines = tuple(stored["names"]), len(stored["seen"]) or 1
+        slopes = np.array(stored["slopes"], float).reshape(lines, len(names))
+        intercepts = np.array(stored["intercepts"], float).reshape(lines)
+        scaler = Scaler.stored(stored["scaler"], len(names))
+        return Line(names, scaler, slopes, intercepts, stored["seen"])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ import polars as pl
 from outsample.core.arrays import Floats, Ints
 from outsample.core.samples import Samples
 from outsample.models.base import Fitted, Learner, Task
+from outsample.models.storing import read_json, reading
 
 Symbols = Mapping[str, range]
 """The rows of the bars that each symbol holds."""
@@ -47,6 +48,23 @@ class PerSymbol:
                 tasks[symbol] = Task(train.at(rows), validation, int(state[0] >> 1))
         models = learner.fit_each([*tasks.values()], seed)
         return cls(symbols, dict(zip(tasks, models, strict=True)))
+
+    @classmethod
+    def load(
+        cls, learner: Learner, folder: Path, symbols: Symbols, trust: Collection[str] = ()
+    ) -> Self:
+        """The saved models of those of `symbols` that have one, whatever bars they were of."""
+        with reading(folder):
+            stored = read_json(folder / "symbols.json")
+            if not all(re.fullmatch(r"\d+-\w*", name) for name in stored.values()):
+                raise ValueError("symbols.json names a folder that is not its own")
+        known = [symbol for symbol in symbols if symbol in stored]
+        return cls(symbols, {name: learner.load(folder / stored[name], trust) for name in known})
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every symbol's model reads the same features."""
+        return next((model.names for model in self.models.values()), ())
 
     def each(self, samples: Samples) -> Iterator[tuple[str, Fitted, Samples]]:
         """Each symbol that has a model and some of these ascending rows."""

@@ -1,5 +1,7 @@
 """Any scikit-learn estimator."""
 
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import field_serializer, model_validator
@@ -71,6 +73,9 @@ class Sklearn(Learner):
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
         return Estimated.fit(estimator, train, validation, self.scale)
+
+    def _load(self, folder: Path, trust: Collection[str]) -> Estimated:
+        return Estimated.load(folder, trust)
 
     @property
     def _name(self) -> str:

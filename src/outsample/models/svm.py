@@ -1,5 +1,7 @@
 """Support vector machines."""
 
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +43,9 @@ class SVM(Learner):
         if not train.classes:  # Unscaled, every return would lie within `epsilon` of zero.
             machine = TransformedTargetRegressor(machine, transformer=StandardScaler())
         return Estimated.fit(machine, train, validation)
+
+    def _load(self, folder: Path, trust: Collection[str]) -> Estimated:
+        return Estimated.load(folder, trust)
 
     def _machine(self, train: Samples, seed: int) -> Any:
         from sklearn.kernel_approximation import Nystroem

@@ -18,6 +18,7 @@ from outsample.core.errors import InputError
 from outsample.data import write_csv
 from outsample.study.chain import Chain
 from outsample.study.learning import Learned
+from outsample.study.manifest import hashes
 from outsample.study.stated import stated_forecasts
 
 
@@ -61,6 +62,7 @@ def write_models(folder: Path, learned: Learned) -> None:
 
 def publish(folder: Path, summary: dict[str, Any], out: Path | None) -> Path:
     """Write the summary, the mark of a finished run, and move the folder to its place at once."""
+    summary = summary | {"files": hashes(folder)}
     text = json.dumps(summary, indent=2, allow_nan=False, ensure_ascii=False)
     (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
     if out is not None:

@@ -1,7 +1,7 @@
 """Standardising."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Scaler:
         deviation = np.sqrt(np.square(features - mean).sum(axis=0, where=known) / count)
         varies = deviation > 1e-12 * np.abs(mean)
         return cls(mean, np.divide(1, deviation, out=np.zeros_like(mean), where=varies))
+
+    @classmethod
+    def stored(cls, values: dict[str, Any], features: int) -> Self:
+        """From its fields as lists."""
+        return cls(*(np.array(values[key], float).reshape(features) for key in ("mean", "factor")))
 
     def apply(self, features: Floats) -> Floats:
         return np.nan_to_num((features - self.mean) * self.factor, copy=False)

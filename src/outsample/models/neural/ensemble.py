@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 import torch
-from safetensors.torch import save
+from safetensors.torch import load, save
 
 from outsample.core.arrays import Floats
 from outsample.core.samples import Samples
@@ -17,6 +17,7 @@ from outsample.models.neural.devices import choose_device, running, seeded
 from outsample.models.neural.net import Net, Shape
 from outsample.models.neural.options import Network
 from outsample.models.neural.trainer import Trainer, raw_outputs
+from outsample.models.storing import read_json
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,22 @@ class Ensemble:
             nets.append(net.eval())
             checks.append(table.select(pl.lit(number).alias("seed"), pl.all()))
         return cls(options, shape, nets, pl.concat(checks))
+
+    @classmethod
+    def load(cls, options: Network, folder: Path) -> Self:
+        """On the device at hand, which need not be the one that trained it."""
+        stored = read_json(folder / "network.json")
+        shape = Shape(**stored | {key: tuple(stored[key]) for key in ("names", "symbols")})
+        with seeded(0, torch.device("cpu")):
+            nets = [options.build(shape) for _ in range(options.seeds)]
+        together = torch.nn.ModuleList(nets)
+        together.load_state_dict(load((folder / "network.safetensors").read_bytes()))
+        together.to(choose_device("cpu" if options.device == "cpu" else "auto")).eval()
+        return cls(options, shape, nets, pl.DataFrame())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.shape.names
 
     def forecast(self, samples: Samples) -> Floats:
         return np.asarray(np.mean(self.forecast_each(samples), axis=0))

@@ -1,6 +1,8 @@
 """The options that all networks share."""
 
 from abc import abstractmethod
+from collections.abc import Collection
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
@@ -90,6 +92,12 @@ class Network(Monitored):
         from outsample.models.neural.ensemble import Ensemble
 
         return Ensemble.fit(self, train, validation, seed)
+
+    def _load(self, folder: Path, trust: Collection[str]) -> Fitted:
+        require_extra("torch", "deep")
+        from outsample.models.neural.ensemble import Ensemble
+
+        return Ensemble.load(self, folder)
 
     @abstractmethod
     def build(self, shape: "Shape") -> "Net":
