@@ -30,6 +30,6 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[dev]'
 	@touch $@
 
-.venv/.bench: benchmarks/requirements.txt .venv/.core
+.venv/.bench: benchmarks/requirements.txt .venv/.dev
 	$(INSTALL) --requirement benchmarks/requirements.txt
 	@touch $@

@@ -5,7 +5,7 @@ a list of `Timing`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from timeit import repeat
 
 
@@ -17,6 +17,8 @@ class Timing:
     peer: str
     ours_s: float
     peer_s: float
+    also: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Other measures, each as ours and the peer's."""
 
     @property
     def ratio(self) -> float:

@@ -32,6 +32,9 @@ def main() -> None:
         table.add_row(t.name, t.peer, f"{t.ours_s:.4f}", f"{t.peer_s:.4f}", f"{t.ratio:.1f}")
     if timings:
         Console().print(table)
+    for t in timings:
+        for measure, (ours, peers) in t.also.items():
+            print(f"{t.name}, {measure}: {ours:.5g} against {peers:.5g}, or {ours / peers:.3f}")
     if options.json:
         print(json.dumps([{**asdict(timing), "ratio": timing.ratio} for timing in timings]))
 

@@ -1,7 +1,9 @@
 """A study's `data` section."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import polars as pl
@@ -29,6 +31,22 @@ class Series(Outside):
     source: AnyDownload | None = None
     """A download, in place of `path`."""
 
+    def found_in(self, folder: Path | None) -> Self:
+        """With a file in place of the download. `GC=F` may be `gc_f.csv`."""
+        if folder is None or self.source is None:
+            return self
+        symbol = self.symbol or ",".join(self.source.symbols)
+        files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+        named = [file for file in files if _plain(symbol) in map(_plain, _stems(file))]
+        if len(named) != 1:
+            found = " and ".join(map(str, named[:2])) or "none"
+            raise InputError(
+                f"data.series_folder: the series {symbol} needs one file named after it in "
+                f"{folder}, but there is {found}. Name one so, or give that series a `path`."
+            )
+        update = {"path": named[0], "source": None, "symbol": None, "name": self.name or symbol}
+        return self.model_copy(update=update)
+
     def load(self, bars: pl.DataFrame, progress: Progress | None) -> pl.DataFrame:
         source = self.source
         if source is not None:
@@ -40,6 +58,14 @@ class Series(Outside):
         return _OutsideData(source=source, **options).load(progress=progress).bars
 
 
+def _stems(file: Path) -> tuple[str, str]:
+    return file.stem, Path(file.stem).stem
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 class Data(Reading):
     """Where the bars come from, and how to read them."""
 
@@ -49,6 +75,8 @@ class Data(Reading):
     """A download or a simulated market, in place of `path`."""
     series: tuple[Series, ...] = ()
     """Other series, joined to the bars as of when they were published."""
+    series_folder: StudyPath | None = None
+    """In place of its download, read each series from a file named after it below this folder."""
     fill: NonNegativeInt = 0
     """For features only, carry the close over up to this many empty periods in a session."""
 
@@ -67,7 +95,8 @@ class Data(Reading):
         if not self.series:
             return market
         origin = Origin("data.series", list(market.notes))
-        loaded = [(series, series.load(market.bars, progress)) for series in self.series]
+        each = (series.found_in(self.series_folder) for series in self.series)
+        loaded = [(series, series.load(market.bars, progress)) for series in each]
         whole_days = self.calendar in ("24/7", "24/5") or isinstance(self.source, Simulated)
         bars = join(market.bars, loaded, origin, whole_days=whole_days)
         return replace(market, bars=bars, notes=tuple(origin.notes))

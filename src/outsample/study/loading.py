@@ -84,8 +84,9 @@ def load_plan(
         set_option(document, dotted, value)
     # A heading with nothing under it means the defaults.
     document = {"name": path.stem} | {k: v for k, v in document.items() if v is not None}
+    folder = Path() if path.parent == EXAMPLES else path.parent
     try:
-        return cls.model_validate(document, context={"folder": path.parent})
+        return cls.model_validate(document, context={"folder": folder})
     except ValidationError as error:
         raise InputError(f"{path}: {describe_mistake(error, document)}") from error
 

@@ -72,6 +72,7 @@ def _keep_bars(plan: Plan, market: Market, folder: Path) -> Plan:
     """Store bars that came as a frame, and point the study at them. Series are joined anew."""
     joined = "^outside_.*$" if plan.data.series else []
     market.bars.select(pl.exclude(joined)).write_parquet(folder / "bars.parquet")
-    kept = {key: getattr(plan.data, key) for key in ("calendar", "timezone", "series", "fill")}
+    options = ("calendar", "timezone", "series", "series_folder", "fill")
+    kept = {key: getattr(plan.data, key) for key in options}
     data = Data.model_construct(path=Path("bars.parquet"), **kept)
     return plan.model_copy(update={"data": data})

@@ -70,12 +70,11 @@ class Fusion(Net):
         return raw
 
     def tables(self, test: Samples) -> dict[str, pl.DataFrame]:
-        batches = [
-            {name: each.flatten(0, -2).mean(0) * len(batch.inputs) for name, each in own.items()}
-            for batch in self.windows(test).in_order()
-            for own in self._fuse(batch)[1:]
-        ]
-        means = {name: sum(batch[name] for batch in batches) / len(test) for name in batches[0]}
+        means: dict[str, Tensor] = {}
+        for batch in self.windows(test).in_order():
+            for name, weights in self._fuse(batch)[1].items():
+                share = weights.flatten(0, -2).mean(0) * len(batch.inputs) / len(test)
+                means[name] = share + means.get(name, 0)
         attention = means.pop("attention")
         variables = [
             {"role": role, "feature": name, "weight": weight}
@@ -91,11 +90,11 @@ class Fusion(Net):
         """A state for each step ahead, and the weights behind them."""
         weights: dict[str, Tensor] = {}
 
-        def select(role: str, values: Tensor, context: Tensor | None = None) -> Tensor | float:
+        def select(role: str, values: Tensor, context: Tensor | None = None) -> Tensor:
             if role not in self.selections:
-                return 0.0
-            mixed: Tensor
-            mixed, weights[role] = self.selections[role](values, context)
+                return values.new_zeros(())
+            found: tuple[Tensor, Tensor] = self.selections[role](values, context)
+            mixed, weights[role] = found
             return mixed
 
         roles, latest, steps = self.roles, batch.inputs[:, -1], len(self.steps)
@@ -104,7 +103,8 @@ class Fusion(Net):
         static = own.float() @ self.identity + select("static", latest[:, roles.static])
         context = self._context(static)
         past = select("past", batch.inputs[..., roles.past], context.selection)
-        known = nn.functional.pad(latest, (0, 1))[:, roles.known].unflatten(1, (steps, -1))
+        known = nn.functional.pad(latest, (0, 1))[:, roles.known]
+        known = known.view(len(latest), steps, len(roles.known) // steps)
         future = self.steps.expand(len(latest), -1, -1) + select("known", known, context.selection)
         encoded, state = self.encoder(past, context.state)
         decoded = self.decoder(future, state)[0]
@@ -140,7 +140,7 @@ class Attention(nn.Module):
 
     def forward(self, states: Tensor, steps: int) -> tuple[Tensor, Tensor]:
         queries = self.query(states[:, -steps:]).unflatten(-1, (self.heads, -1))
-        keys = self.key.weight.unflatten(0, (self.heads, -1)) * queries.shape[-1] ** -0.5
+        keys = self.key.weight.view(self.heads, -1, states.shape[-1]) * queries.shape[-1] ** -0.5
         scores = torch.einsum(
             "bshd,btd->bsht", torch.einsum("bshk,hkd->bshd", queries, keys), states
         )

@@ -13,6 +13,7 @@ from outsample.transforms import Scaler
 # The labelled price and the close, each against the close before.
 MOVES = ("price_move", "close_move")
 FURTHEST = 10  # deviations, so that one wild value does not saturate a whole window
+FADING, LONGEST_MEMORY = 0.94, 100  # a bar, as RiskMetrics has it, and the bars that then matter
 
 
 class Inputs(nn.Module):
@@ -45,7 +46,7 @@ class Inputs(nn.Module):
     def _unscaled(self, recent: Samples) -> Floats:
         table = recent.all_features.astype(np.float32, copy=False)
         if self._moves:
-            table = np.hstack([moves(recent)[:, -self._moves :], table], dtype=np.float32)
+            table = np.hstack([_moves(recent)[:, -self._moves :], table], dtype=np.float32)
         if (infinite := np.isinf(table).any(axis=0)).any():
             raise InputError(
                 f"Feature '{self.names[infinite.argmax()]}' has an infinite value, which would "
@@ -54,8 +55,19 @@ class Inputs(nn.Module):
         return table
 
 
-def moves(recent: Samples) -> Floats:
-    """Each bar's `MOVES`."""
+def volatility(samples: Samples, window: int) -> Floats:
+    """The mean size of the close's moves in each row's window, the latest weighing most."""
+    recent = samples.keeping(()).with_history(window + 1)
+    sizes, starts = np.abs(_moves(recent)[:, -1]), recent.starts()
+    total, weight = np.zeros((2, len(recent)))
+    for lag in range(min(window, LONGEST_MEMORY)):
+        size = sizes[np.maximum(recent.rows - lag, starts)]  # A symbol's first bar has no move.
+        total += FADING**lag * np.nan_to_num(size)
+        weight += FADING**lag * ~np.isnan(size)
+    return np.asarray(total / np.where(weight > 0, weight, np.nan))
+
+
+def _moves(recent: Samples) -> Floats:
     if (path := recent.prices) is None:
         raise InputError("This model reads prices. Give the samples their `prices`.")
     before = np.roll(path.close, 1)

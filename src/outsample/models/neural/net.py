@@ -13,7 +13,7 @@ from outsample.core.columns import looks_ahead
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.models.neural.heads import head_for
-from outsample.models.neural.inputs import Inputs, moves
+from outsample.models.neural.inputs import Inputs, volatility
 from outsample.models.neural.options import Network
 from outsample.models.neural.windows import Batch, ScaledWindows, Windows
 
@@ -64,7 +64,7 @@ class Net(nn.Module):
         """Take the scales of inputs and labels from the training rows."""
         self.inputs.adapt(train)
         units = self.units(train)
-        self.usual_unit.fill_(np.median(units[units > 0]) if units.any() else 1)
+        self.usual_unit.fill_(float(np.median(units[units > 0])) if units.any() else 1)
         self.head.adapt(self._labels(train), train.weights)
 
     def windows(self, samples: Samples) -> Windows:
@@ -78,12 +78,9 @@ class Net(nn.Module):
         """What each row's amount is learned in."""
         if samples.classes or not self.by_window:
             return np.ones(len(samples))
-        from outsample.transforms.windowed import rolling_centre_spread
-
-        recent = samples.keeping(()).with_history(self.window + 1)
-        spread = rolling_centre_spread(moves(recent)[:, -1:], recent.firsts, self.window)[1]
         usual = self.usual_unit.item()
-        return np.nan_to_num(spread[recent.rows, 0], nan=usual).clip(min=LEAST_UNIT * usual)
+        units: Floats = np.nan_to_num(volatility(samples, self.window), nan=usual)
+        return units.clip(min=LEAST_UNIT * usual)
 
     def targets(self, samples: Samples) -> Floats:
         return self.head.targets(self._labels(samples))

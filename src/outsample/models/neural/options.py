@@ -109,7 +109,7 @@ class Banded(Network):
 
     scale: Literal["standard", "window"] = "standard"
     """Scale inputs by the training rows' mean and deviation, or each window by its median and MAD.
-    An amount is then learned in units of the MAD of the window's returns."""
+    An amount is then learned in units of the window's volatility."""
     quantiles: tuple[Level, ...] = Field((), max_length=99)
     """Forecast these quantiles of an amount. The median is added, and is then the forecast."""
 

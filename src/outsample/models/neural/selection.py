@@ -49,7 +49,7 @@ class Selection(nn.Module):
             per_sample_weights=torch.cat([weights - upper, upper], -1).flatten(0, -2),
             mode="sum",
         )
-        return mixed.unflatten(0, values.shape[:-1]), weights
+        return mixed.view(*values.shape[:-1], -1), weights
 
     def blocks(self, points: Tensor) -> Tensor:
         """Each variable's block at each of these values."""

@@ -52,7 +52,7 @@ class Windows:
         """From 1, by their place among `known`. Any other is 0."""
         samples, numbers = self._samples, {name: place for place, name in enumerate(known, 1)}
         own = np.array([numbers.get(name, 0) for name in samples.symbols] or [0])
-        self.symbols = self._padded(own[samples.owners()], samples.rows).long()
+        self.symbols = self._padded(own.take(samples.owners(), mode="clip"), samples.rows).long()
 
     def batch(self, chosen: Tensor | slice) -> Batch:
         places = self.rows[chosen, None] + self._offsets
