@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from outsample.core.errors import InputError
     from outsample.data import read_bars
     from outsample.report.notebook import plot_labels
+    from outsample.study.predicting import predict
     from outsample.study.run import Run
 
-__all__ = ["InputError", "Run", "Study", "compare", "plot_labels", "read_bars"]
+__all__ = ["InputError", "Run", "Study", "compare", "plot_labels", "predict", "read_bars"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Study": "api",
     "compare": "api",
     "plot_labels": "report.notebook",
+    "predict": "study.predicting",
     "read_bars": "data",
 }
 

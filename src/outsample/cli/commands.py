@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from outsample.cli.comparing import print_comparison
+from outsample.cli.predicting import Form, Rows, form_of, give_prediction, import_lightly
 from outsample.cli.terminal import print_audit, print_run, progress_bar
 from outsample.core.errors import InputError
 
@@ -99,6 +100,38 @@ def compare(
     ours = ("ledger.sqlite*", "compare-*.html")
     folders = [run for run in runs if not (run.is_file() and any(map(run.match, ours)))]
     print_comparison(api.compare(folders, out=out))
+
+
+@app.command()
+def predict(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    data: Annotated[
+        Path | None, Option(help="Newer data. [default: the study's own, up to date]")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write to this file.")] = None,
+    form: Annotated[
+        Form | None, Option("--format", help="[default: by the file's name, or table]")
+    ] = None,
+    show: Annotated[
+        Rows, Option(help="A row for each symbol, step ahead, or bar since the rule started.")
+    ] = Rows.latest,
+    since: Annotated[
+        str | None, Option(help="The bar at which the rule starts. [default: the run's last]")
+    ] = None,
+    trust: Annotated[
+        list[str] | None, Option(metavar="TYPE", help="Load this estimator type. Repeatable.")
+    ] = None,
+) -> None:
+    """Give each symbol's forecast and the position to hold now. No order is placed."""
+    from outsample.study import predicting
+    from outsample.study.run import Run
+
+    form, loaded = form or form_of(out), Run.load(run)
+    import_lightly(loaded)
+    prediction = predicting.predict(loaded, data, since=since, trust=trust or ())
+    give_prediction(prediction, show, form, out)
+    if prediction.verdict.result == "leak":
+        raise typer.Exit(LEAK_FOUND)
 
 
 @app.command()

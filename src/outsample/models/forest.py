@@ -41,7 +41,7 @@ class Grove(NamedTuple):
         """Whether every walk stays within the arrays and ends, as compiled code takes on trust."""
         trees, nodes = len(self.roots), len(self.links)
         shapes = [(trees,), (nodes, 2), (nodes,), (nodes, outputs), (features,)]
-        types = [np.int32, np.int32, np.float32, np.float64, np.float64]
+        types = map(np.dtype, ("i4", "i4", "f4", "f8", "f8"))
         if [(each.shape, each.dtype) for each in self] != [*zip(shapes, types, strict=True)]:
             return False
         splits = np.flatnonzero(self.links[:, 0] != -1)

@@ -71,6 +71,8 @@ def _overlapping(first: int, last: int, path: Path) -> Iterator[Trial]:
             (last, first),
         ):
             marks, days, net, timing = map(np.frombuffer, blobs, ARRAYS.values())
+            if not len(days) == len(net) == len(timing) > 0:
+                raise ValueError(f"the trial '{name}' is damaged")
             yield Trial(identity, name, bool(leaked), marks, days, net, timing)
 
 
@@ -85,7 +87,9 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
             if _format(ledger) > FORMAT:
                 raise InputError(f"{path} was made by a newer Outsample. Upgrade to use it.")
             yield ledger
-    except sqlite3.Error as error:
+    except InputError:
+        raise
+    except (sqlite3.Error, ValueError, TypeError) as error:  # The last two are of damaged arrays.
         raise InputError(
             f"The ledger {path} cannot be used: {error}. No verdict is given without it. "
             "Restore it, or set OUTSAMPLE_LEDGER to another file, which forgets earlier trials."

@@ -12,6 +12,7 @@ from outsample.core.errors import InputError
 from outsample.evidence.verdict import Verdict
 
 FORMAT = 1
+SECTIONS = ("data", "verdict", "forecast", "backtest", "files")
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,14 @@ class Run:
             raise InputError(f"{folder} is not a finished run: it has no summary.json.")
         try:
             summary = json.loads(path.read_bytes())
-            newer = summary["format"] > FORMAT
-        except (ValueError, KeyError, TypeError) as error:
+            run, newer = cls(path.parent.absolute(), summary), summary["format"] > FORMAT
+            if not newer and not (run.verdict and all(summary[key].keys() for key in SECTIONS)):
+                raise KeyError
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{path} is damaged. Run the study again.") from error
         if newer:
             raise InputError(f"{folder} was made by a newer Outsample. Upgrade to open it.")
-        return cls(path.parent.absolute(), summary)
+        return run
 
     @property
     def verdict(self) -> Verdict:
@@ -46,7 +49,10 @@ class Run:
 
     @property
     def study_text(self) -> str:
-        return (self.folder / "study.yaml").read_text(encoding="utf-8")
+        try:
+            return (path := self.folder / "study.yaml").read_text(encoding="utf-8")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} is missing or damaged. Run the study again.") from error
 
     @cached_property
     def forecasts(self) -> pl.DataFrame:
@@ -70,5 +76,5 @@ class Run:
 def _read(path: Path) -> pl.DataFrame:
     try:
         return pl.read_parquet(path, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path} is missing or damaged. Run the study again.") from error

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import symbol_edges
 from outsample.core.prices import as_price
 from outsample.evidence.scores import errors
 from outsample.labels import Price
 from outsample.study.chain import Chain
 from outsample.study.folds import Tested
+from outsample.study.problem import Problem
 from outsample.study.schema import Plan
 
 DRAWN_SYMBOLS = 6
@@ -57,11 +59,29 @@ def _step_errors(chain: Chain) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def _steps(fold: Tested) -> range:
-    """How many bars ahead each of a fold's steps is. The last is its label's own."""
-    horizon = fold.fit.problem.plan.label.horizon
-    given = fold.outputs.shape[1] if fold.outputs.ndim == 3 else 1
+def steps_ahead(plan: Plan, outputs: Floats) -> range:
+    """How many bars ahead each of a model's steps is. The last is its label's own."""
+    horizon, given = plan.label.horizon, outputs.shape[1] if outputs.ndim == 3 else 1
     return range(horizon - given + 1, horizon + 1)
+
+
+def stated_values(problem: Problem, rows: Ints, outputs: Floats, step: int) -> dict[str, Floats]:
+    """One step's `forecast`, a price's `baseline`, and any quantiles."""
+    plan, values = problem.plan, {"forecast": problem.samples.point(outputs)}
+    if outputs.ndim == 3:
+        names = ("forecast", *(f"q{level}" for level in plan.quantiles))
+        place = steps_ahead(plan, outputs).index(step)
+        values = dict(zip(names, outputs[:, place].T, strict=True))
+    if not of_price(plan):
+        return values
+    assert problem.samples.prices is not None
+    close = problem.samples.prices.close[rows]
+    prices = {name: as_price(change, close) for name, change in values.items()}
+    return {"forecast": prices["forecast"], "baseline": close} | prices
+
+
+def _steps(fold: Tested) -> range:
+    return steps_ahead(fold.fit.problem.plan, fold.outputs)
 
 
 def _every_step(chain: Chain) -> Iterator[pl.DataFrame]:
@@ -70,10 +90,7 @@ def _every_step(chain: Chain) -> Iterator[pl.DataFrame]:
 
 def _at_step(fold: Tested, step: int) -> pl.DataFrame:
     problem, rows, steps = fold.fit.problem, fold.rows, _steps(fold)
-    values = {"forecast": fold.forecast}
-    if fold.outputs.ndim == 3:
-        names = ("forecast", *(f"q{level}" for level in problem.plan.quantiles))
-        values = dict(zip(names, fold.outputs[:, steps.index(step)].T, strict=True))
+    values = stated_values(problem, rows, fold.outputs, step)
     if of_price(problem.plan):
         path, edges = problem.samples.prices, symbol_edges(problem.bars)
         assert path is not None
@@ -82,8 +99,6 @@ def _at_step(fold: Tested, step: int) -> pl.DataFrame:
         # A close of zero has no change to forecast, and so no label.
         known = (rows + step < edges[edges.searchsorted(rows, side="right")]) & (close != 0)
         label = np.where(known, path.price.take(rows + step, mode="clip"), np.nan)
-        prices = {name: as_price(change, close) for name, change in values.items()}
-        values = {"forecast": prices["forecast"], "baseline": close} | prices
     elif step == steps[-1]:
         label = problem.samples.all_labels[rows]
     else:

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import floats, symbol_edges
+from outsample.core.bars import basket_weights, floats, symbol_edges
+from outsample.core.durations import format_duration
 from outsample.data import Market
+from outsample.data.spacing import regular_length
 from outsample.evidence.scores import score_amounts, score_classes, score_errors
 from outsample.evidence.verdict import Verdict
 from outsample.study.bands import score_bands
@@ -62,15 +64,26 @@ def fingerprint(bars: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
+def bar_length(bars: pl.DataFrame) -> str | None:
+    """None for bars of so many trades or so much volume."""
+    length = regular_length(bars)
+    return format_duration(length) if length else None
+
+
 def describe_data(market: Market) -> dict[str, Any]:
     bars = market.bars
     start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
+    firsts = bars.select("symbol", "time")[symbol_edges(bars)[:-1]]
     return {
         "hash": fingerprint(bars),
-        "symbols": bars["symbol"].gather(symbol_edges(bars)[:-1]).to_list(),
+        "symbols": firsts["symbol"].to_list(),
         "rows": bars.height,
         "start": start.isoformat(),
         "end": end.isoformat(),
+        "starts": {symbol: time.isoformat() for symbol, time in firsts.iter_rows()},
+        "weights": basket_weights(bars),
+        "every": bar_length(bars),
+        "columns": bars.columns,
         "notes": market.notes,
     }
 
