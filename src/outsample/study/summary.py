@@ -83,6 +83,7 @@ def describe_data(market: Market) -> dict[str, Any]:
         "starts": {symbol: time.isoformat() for symbol, time in firsts.iter_rows()},
         "weights": basket_weights(bars),
         "every": bar_length(bars),
+        "sessions": str(market.sessions),
         "columns": bars.columns,
         "notes": market.notes,
     }

@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 from markets import simulated
 
-from outsample import Run, Study
+from outsample import Run, Study, predict
 
 FRED = "/graph/fredgraph.csv"
 
@@ -37,3 +37,13 @@ def test_a_downloaded_series_becomes_a_default_feature(service):
     run = study.run(simulated(600))
     assert "outside_DGS10_return_1" in run.table("importance")["feature"]
     assert Study.load(run.folder / "study.yaml").run().forecasts.equals(run.forecasts)
+
+
+def test_predict_brings_a_download_up_to_date(service):
+    bars = simulated(700)
+    service.files[FRED] = as_fred(bars)
+    source = {"kind": "fred", "symbol": "DGS10", "url": service.url, "end": "2012-06-29"}
+    run = Study(data={"source": source}, model="linear", split="holdout").run()
+    history = predict(run).history
+    assert str(history["time"][0].date()) == "2012-06-29"
+    assert history["time"][-1] == bars["time"][-1]

@@ -39,6 +39,7 @@ class Studied:
     weights: dict[str, float]
     columns: list[str]
     every: str | None
+    sessions: str
     kept: Path
     """Where the run keeps bars that came as a frame."""
 
@@ -50,9 +51,9 @@ class Studied:
                 name: datetime.fromisoformat(data["starts"][name]) for name in data["symbols"]
             }
             weights = {name: float(data["weights"][name]) for name in starts}
-            end, every = datetime.fromisoformat(data["end"]), data["every"]
+            end, kept = datetime.fromisoformat(data["end"]), run.folder / "bars.parquet"
             return cls(
-                starts, end, weights, list(data["columns"]), every, run.folder / "bars.parquet"
+                starts, end, weights, [*data["columns"]], data["every"], data["sessions"], kept
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(

@@ -85,7 +85,7 @@ def predict(
         )
         for step in steps
     )
-    notes = [*market.notes, *_notes(forecaster, problem, latest)]
+    notes = [*market.notes, *_notes(forecaster, studied, problem, latest)]
     if fit == "final" and forecaster.model and start < studied.end:
         notes.append(
             f"The model was fitted on the bars up to {studied.end:%Y-%m-%d %H:%M}, so its "
@@ -171,7 +171,9 @@ def _within_gross(latest: pl.DataFrame, most: float) -> pl.DataFrame:
     return latest.with_columns(pl.col("share") * most / gross)
 
 
-def _notes(forecaster: Forecaster, problem: Problem, latest: pl.DataFrame) -> Iterator[str]:
+def _notes(
+    forecaster: Forecaster, studied: Studied, problem: Problem, latest: pl.DataFrame
+) -> Iterator[str]:
     if (stale := latest.filter("stale")).height:
         end = stale["end"].dt.strftime("%Y-%m-%d %H:%M").sort()[-1]
         yield (
@@ -184,5 +186,12 @@ def _notes(forecaster: Forecaster, problem: Problem, latest: pl.DataFrame) -> It
         lasts = problem.samples.at(symbol_edges(problem.bars)[1:] - 1).named(forecaster.model.names)
         if empty := [*np.array(lasts.names)[np.isnan(lasts.features).any(axis=0)]]:
             yield f"Some features have no value at a last bar, and count as gaps: {named(empty)}."
-    if problem.plan.backtest.flat_at_close:
+    data, backtest, sessions = problem.plan.data, problem.plan.backtest, problem.market.sessions
+    matter = data.every or data.series or data.fill or backtest.uses_sessions
+    if matter and str(sessions) != studied.sessions:
+        yield (
+            f"The sessions were inferred as {sessions}, but the run's as {studied.sessions}, which "
+            "can change the answer. Give more history, or run the study with a data.calendar."
+        )
+    if backtest.flat_at_close:
         yield "The study is flat at each close: hold these positions only within a session."

@@ -37,8 +37,10 @@ def shortfall(
             needed = rows[rows.searchsorted(first)]
             ready = np.append(warm[warm >= first], stop).min()
             if (spare := needed - forecaster.history + 1 - ready) < 1:
-                more = "more" if ready >= stop else f"at least {1 - spare:,} more"
-                return f"{bars['symbol'][int(first)]} needs {more} bars to warm up"
+                symbol, time = bars.select("symbol", "time").row(int(first))
+                if needed == first:
+                    return f"{symbol} starts only at {time:%Y-%m-%d %H:%M}"
+                return f"{symbol} needs at least {1 - spare:,} more bars to warm up"
             kept[first : first + (spare + 1) // 2] = False
     if kept.all():
         return None

@@ -1,0 +1,59 @@
+name: linear
+data:
+  every: null
+  symbol: null
+  start: null
+  end: null
+  skip: []
+  weights: {}
+  timezone: null
+  calendar: null
+  stamp: null
+  columns: {}
+  dayfirst: null
+  decimal: null
+  inverse: null
+  path: bars.parquet
+  source: null
+  series: []
+  series_folder: null
+  fill: 0
+features:
+- kind: returns
+  lags: [1, 3]
+- kind: columns
+  names: [signal]
+  delay: 0
+label: {kind: direction, horizon: 3, start: next_open}
+split: {kind: holdout, validation: 0.2, test: 0.3, train: null}
+model: {kind: linear, scope: pooled, penalty: 1.0}
+rule: {kind: threshold, hold: null, side: both, above: null, margin: 0.02}
+backtest: {cash: 100000.0, fee_bps: 5.0, same_day_fee_bps: null, slippage_bps: 1.0,
+  stop_loss: null, take_profit: null, stops_from: entry, flat_at_close: false, units: null,
+  multiplier: 1.0, weights: null, max_gross: 1.0}
+weights: []
+transforms:
+- {names: null, kind: difference, level: 0.05}
+- {names: null, kind: robust, window: 8}
+- {names: null, kind: min_max}
+select: null
+tune:
+  space:
+    features.0.lags:
+    - [2]
+    - [4]
+  search: tpe
+  trials: null
+  population: null
+  generations: null
+  crossover: null
+  mutation: null
+  elite: null
+  roulette: null
+  objective: null
+  min_trades: 0
+  split: {kind: walk_forward, validation: 0.2, folds: 3, test: null, window: expanding}
+  rows: null
+  prune: null
+importance: [mdi]
+seed: 1
