@@ -38,7 +38,7 @@ def run(quick: bool) -> list[Timing]:
             study = Study(data={"source": {"kind": "simulated", **size}}, features=features)
 
             def job(study=study):
-                return study.run(out=next(places))
+                return study.run(out=next(places), cache=False)
 
             audited = job()
             with patch("outsample.study.learning.audit_supplied", return_value=[]):

@@ -16,11 +16,12 @@ from sklearn.model_selection import GridSearchCV
 from benchmarks import Timing
 from outsample import Study
 from outsample.data import Data, Simulated
-from outsample.study.fitting import fit_model
 from outsample.study.problem import pose
 from outsample.study.progress import Progress
 from outsample.study.tuner import Tuner
 from outsample.study.variants import vary
+from outsample.study.workshop import open_workshop
+from outsample.work import Work
 
 ROWS, TEST_ROWS = 1000, 20_000  # A long test, so that AUC measures the choice rather than luck.
 PEER_NAMES = {
@@ -52,10 +53,11 @@ def run(quick: bool) -> list[Timing]:
     problem = pose(study, Data().load(_trending_bars()))
     rows = problem.labelled(problem.samples.rows)
     train, test = problem.samples.at(rows[:ROWS]), problem.samples.at(rows[-TEST_ROWS:])
-    fit_model(problem, train.rows, 1).outputs(train.rows)  # Compiles the loops.
+    study.model.fit(train).forecast(train)  # Compiles the loops.
 
     started = perf_counter()
-    chosen = Tuner(problem, Progress()).search(train.rows, test.rows, 1).best.settings
+    with open_workshop(study, problem.market, Work(), Progress()) as shop:
+        chosen = Tuner(shop).search(train.rows, test.rows, 1).best.settings
     ours_s = perf_counter() - started
 
     grid = {

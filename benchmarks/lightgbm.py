@@ -100,9 +100,11 @@ def run(quick: bool) -> list[Timing]:
             small = _led_bars(1200).filter(pl.col("symbol").rank("dense") <= 3)
             warm_up = {"model": "linear", "split": "holdout", "label.window": 100, "data": {}}
             # Compiles the loops.
-            Study.load("crypto-lightgbm", changes=warm_up).run(small, out=folder / "small")
+            Study.load("crypto-lightgbm", changes=warm_up).run(
+                small, out=folder / "small", cache=False
+            )
             started = perf_counter()
-            summary = study.run(out=folder / "run").summary
+            summary = study.run(out=folder / "run", cache=False).summary
             ours_s = perf_counter() - started
         started = perf_counter()
         peer = _recipe(path, study)

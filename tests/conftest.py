@@ -28,6 +28,14 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.delenv("OUTSAMPLE_LEDGER", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def afresh(request, monkeypatch):
+    """Unless a test is of the work itself, each run really fits, and does so in this process."""
+    if not request.node.get_closest_marker("work"):
+        monkeypatch.setattr("outsample.work.store.Store.get", lambda *_: None)
+        monkeypatch.setattr("outsample.work.local.Local._feed", lambda *_: None)
+
+
 @pytest.fixture
 def outsample(capfd, monkeypatch):
     """Run a command line in this process, for its exit code, output and error output."""

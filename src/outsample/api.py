@@ -17,6 +17,7 @@ from outsample.study.progress import Listener, Progress
 from outsample.study.run import Run
 from outsample.study.runner import load_market, run_study
 from outsample.study.schema import Plan
+from outsample.work import Work
 
 
 class Study(Plan):
@@ -43,14 +44,25 @@ class Study(Plan):
         return load_plan(cls, path, data, changes or {})
 
     def run(
-        self, bars: Any = None, *, out: str | Path | None = None, progress: Listener | None = None
+        self,
+        bars: Any = None,
+        *,
+        out: str | Path | None = None,
+        jobs: int | None = None,
+        cluster: Any = None,
+        cache: bool = True,
+        progress: Listener | None = None,
     ) -> Run:
         """Run the study into the new folder `out`, by default `runs/<name>-<timestamp>`.
 
-        `bars`, a Polars or pandas frame, stands in for the study's file or source.
+        `bars`, a Polars or pandas frame, stands in for the study's file or source. Fits use
+        `jobs` cores, by default all, or a `cluster`: a Dask client or a scheduler's address. With
+        `cache`, finished fits are kept and taken up again.
         """
         folder = None if out is None else Path(out).expanduser()
-        return run_study(self, bars, folder, Progress(progress), write_report)
+        return run_study(
+            self, bars, folder, Work(jobs, cluster, cache), Progress(progress), write_report
+        )
 
     def audit(self, bars: Any = None, *, progress: Listener | None = None) -> list[Leak]:
         """Test the whole chain for look-ahead. An empty list means that none was found."""

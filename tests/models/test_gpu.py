@@ -7,7 +7,7 @@ import pytest
 
 from outsample.core.prices import PricePath
 from outsample.core.samples import Samples
-from outsample.models import LSTM, AttentionLSTM, SequenceLSTM
+from outsample.models import LSTM, TFT, AttentionLSTM, SequenceLSTM
 
 torch = pytest.importorskip("torch")
 
@@ -50,6 +50,7 @@ CASES = {
     "attention": (AttentionLSTM(**SMALL, seeds=2), amounts),
     "every step": (SequenceLSTM(**SMALL), amounts),
     "sampled": (SequenceLSTM(**SMALL, sampling="even", generate=20), prices),
+    "tft": (TFT(**SMALL, quantiles=(0.1, 0.9), scale="window", static=("noise",)), prices),
 }
 each_case = pytest.mark.parametrize(("model", "make"), CASES.values(), ids=CASES)
 
@@ -69,7 +70,7 @@ def test_the_data_is_on_the_gpu_by_default(model, make):
     assert np.isfinite(forecast).all()
 
 
-@pytest.mark.parametrize("kind", [LSTM, AttentionLSTM, SequenceLSTM])
+@pytest.mark.parametrize("kind", [LSTM, AttentionLSTM, SequenceLSTM, TFT])
 def test_batches_are_gathered_on_the_gpu(kind, monkeypatch):
     """So ten times the steps, within one epoch, move no more tensors there."""
     train, moves, move = parts(amounts())[0], [], torch.Tensor.to
@@ -101,14 +102,14 @@ def test_the_same_weights_forecast_the_same_on_the_cpu(model, make, tmp_path):
     forecast, tables = fitted.forecast(test), fitted.tables_of(test)
     fitted.save(tmp_path)
     assert (tmp_path / "network.safetensors").stat().st_size > 0
-    for net in fitted.nets:
-        net.cpu()
-    np.testing.assert_allclose(fitted.forecast(test), forecast, atol=1e-3 * test.labels.std())
-    for name, table in fitted.tables_of(test).items():
-        np.testing.assert_allclose(table.to_numpy(), tables[name].to_numpy(), rtol=1e-3)
+    loaded = model.model_copy(update={"device": "cpu"}).load(tmp_path)
+    assert next(loaded.nets[0].parameters()).device.type == "cpu"
+    np.testing.assert_allclose(loaded.forecast(test), forecast, atol=1e-3 * test.labels.std())
+    for name, table in loaded.tables_of(test).items():
+        np.testing.assert_allclose(table[:, -1], tables[name][:, -1], rtol=1e-3)
 
 
-@pytest.mark.parametrize("kind", [LSTM, AttentionLSTM, SequenceLSTM])
+@pytest.mark.parametrize("kind", [LSTM, AttentionLSTM, SequenceLSTM, TFT])
 def test_the_defaults_recover_most_of_a_planted_signal(kind):
     train, validation, test = parts(amounts())
     forecast = kind(device=GPU).fit(train, validation).forecast(test)

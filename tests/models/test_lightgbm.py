@@ -128,7 +128,7 @@ def test_test_rows_shape_no_bin_and_no_binned_data_is_kept():
 def test_cores_and_batches_change_nothing(monkeypatch):
     train, validation, test = parts(shared_samples())
     expected = PerSymbol.fit(LightGBM(), train, validation.rows, SYMBOLS).forecast(test)
-    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    monkeypatch.setattr("outsample.models.lightgbm.allowed_threads", lambda: 2)
     monkeypatch.setattr("outsample.models.lightgbm.BATCH", 100)
     again = PerSymbol.fit(LightGBM(), train, validation.rows, SYMBOLS).forecast(test)
     np.testing.assert_array_equal(again, expected)

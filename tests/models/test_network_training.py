@@ -24,16 +24,17 @@ class Step(NamedTuple):
 
 def steps_of(model, train):
     """Each step as the optimiser is given it."""
-    from torch.optim.optimizer import register_optimizer_step_pre_hook
+    from outsample.models.neural.optimizer import Optimizer
 
-    steps = []
+    steps, step = [], Optimizer.step
 
-    def note(optimizer, *_):
-        (group,) = optimizer.param_groups
-        squares = sum(float(weight.grad.square().sum()) for weight in group["params"])
-        steps.append(Step(type(optimizer).__name__, group["lr"], squares**0.5))
+    def note(optimizer, rate):
+        squares = sum(float(weight.grad.square().sum()) for weight in optimizer.weights)
+        steps.append(Step(optimizer.kind, rate, squares**0.5))
+        step(optimizer, rate)
 
-    with register_optimizer_step_pre_hook(note):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Optimizer, "step", note)
         model.fit(train)
     return steps
 
@@ -66,11 +67,26 @@ def test_rates_follow_pytorchs_schedules(schedule):
     assert rates == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("optimizer", "name"), [("adam", "Adam"), ("rmsprop", "RMSprop")])
-def test_each_optimiser_learns(optimizer, name):
+@pytest.mark.parametrize("kind", ["adam", "rmsprop"])
+def test_each_optimiser_steps_as_pytorchs_class_does(kind):
+    from outsample.models.neural.optimizer import Optimizer
+
+    ours, theirs = (torch.linspace(-1, 2, 7).requires_grad_() for _ in range(2))
+    optimizer, twin = Optimizer(kind, [ours]), torch.optim.Adam([theirs], 0.1)
+    twin = twin if kind == "adam" else torch.optim.RMSprop([theirs], 0.1, alpha=0.9)
+    for _ in range(10):
+        (ours.sin() + theirs.sin()).sum().backward()
+        optimizer.step(0.1)
+        twin.step()
+        twin.zero_grad()
+    assert torch.allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
+def test_each_optimiser_learns(optimizer):
     train, validation, test = parts(planted(1500))
     model = small(optimizer=optimizer, steps=100, learning_rate=0.01)
-    assert {step.optimizer for step in steps_of(small(optimizer=optimizer), train)} == {name}
+    assert {step.optimizer for step in steps_of(small(optimizer=optimizer), train)} == {optimizer}
     assert correlation(model.fit(train, validation).forecast(test), test.features[:, 0]) > 0.9
 
 

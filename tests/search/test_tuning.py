@@ -3,6 +3,7 @@ from itertools import product
 import pytest
 
 from outsample import InputError
+from outsample.search.attempts import attempt
 from outsample.search.tuning import Tune
 
 SPACE = {"x": {"low": 0, "high": 9}, "y": [[1], [1, 2], None]}
@@ -69,14 +70,13 @@ def test_a_score_that_is_no_number_fails_its_trial():
 
 
 @pytest.mark.parametrize("kind", ["grid", "random", "tpe", "genetic"])
-def test_the_order_of_work_inside_a_batch_changes_nothing(kind, monkeypatch):
+def test_the_order_of_work_inside_a_batch_changes_nothing(kind):
     tune, forwards, backwards = Tune(space=SPACE, search=kind, prune=True), [], []
     table = tune.run(bowl(forwards)).table()
 
-    def last_first(function, items):
-        return [function(item) for item in list(items)[::-1]][::-1]
+    def last_first(new, thresholds, _):
+        return [attempt(bowl(backwards), thresholds, settings) for settings in new[::-1]][::-1]
 
-    monkeypatch.setattr("outsample.search.tuning.map", last_first, raising=False)
-    assert tune.run(bowl(backwards)).table().equals(table)
+    assert tune.run_in_batches(last_first).table().equals(table)
     assert forwards != backwards
     assert "pruned" in table["state"]

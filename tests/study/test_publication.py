@@ -10,7 +10,7 @@ import pytest
 from pandas.tseries.holiday import USFederalHolidayCalendar
 
 from outsample import Study
-from outsample.study.fitting import prepare
+from outsample.study.fitting import hold_out, prepare
 from outsample.study.problem import pose
 
 # Two values of each series, by their dates, and the days at whose end in New York FRED had them.
@@ -61,7 +61,8 @@ def model_inputs(spy, series):
         model="linear",
     )
     problem = pose(plan, plan.data.load())
-    train = prepare(problem, problem.samples.rows[:TRAINING_ROWS], 1).train
+    rows = problem.samples.rows[:TRAINING_ROWS]
+    train = prepare(problem, rows, hold_out(problem, rows, 1)).train
     return problem.bars["time"].dt.date().to_numpy(), train.names, train.all_features
 
 

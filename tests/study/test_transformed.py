@@ -32,6 +32,10 @@ def chain_of(plan):
     return run_chain(plan, plan.data.load(market()))
 
 
+def changes_of(fold):
+    return FittedTransforms.model_validate_json(fold.fit.files["transforms.json"]).changes
+
+
 def test_a_run_stores_and_shows_what_was_differenced():
     run = study(transforms=["difference", "min_max"]).run(market())
     changed = run.table("differenced").filter("differenced")
@@ -50,19 +54,19 @@ def test_neither_the_tail_nor_the_test_is_learnt_from(scope):
     level = market()["level"].to_numpy().astype(np.float32)
     for fold in chain_of(plan).folds:
         seen = level[fold.fit.train.rows]
-        assert fold.fit.transforms.changes[0].bounds["level"] == (seen.min(), seen.max())
+        assert changes_of(fold)[0].bounds["level"] == (seen.min(), seen.max())
         assert level[fold.fit.validation].max() > seen.max()
 
 
 def test_selection_sees_the_transformed_features():
     plan = study(transforms="difference", select={"kind": "sequential", "keep": 1})
-    assert [fold.fit.train.names for fold in chain_of(plan).folds] == [("level",)] * 2
+    assert plan.run(market()).table("selected").rows() == [(1, "level"), (2, "level")]
 
 
 def test_tuning_tells_transforms_apart():
     space = {"transforms.0.names": [["return_1"], ["level"]]}
     for fold in chain_of(study(transforms="difference", tune={"space": space})).folds:
-        assert fold.fit.transforms.changes[0].names == ("level",)
+        assert changes_of(fold)[0].names == ("level",)
         assert fold.fit.tables["tuning"]["score"].n_unique() == 2
 
 

@@ -15,13 +15,16 @@ from outsample.data import Data
 from outsample.models import Forest
 from outsample.report.sections.tuning import tuning
 from outsample.splits import Holdout, Spans
-from outsample.study import reuse, tuner
 from outsample.study.chain import run_chain
-from outsample.study.fitting import fit_model
+from outsample.study.fitting import hold_out, learn, prepare
 from outsample.study.folds import fold_dates
 from outsample.study.problem import pose
 from outsample.study.progress import Progress
+from outsample.study.trial_tasks import Forecasts
+from outsample.study.tuner import Tuner
 from outsample.study.variants import vary
+from outsample.study.workshop import open_workshop
+from outsample.work import Work
 
 BARS = simulated(600, symbols=2, edge=2)
 RETURNS = [{"kind": "returns", "lags": [2]}]
@@ -35,6 +38,12 @@ def tuned(space, tune=(), **steps):
 
 def chain_of(study, bars=BARS):
     return run_chain(study, Data().load(bars))
+
+
+def search_all(problem):
+    rows = problem.labelled(problem.samples.rows)
+    with open_workshop(problem.plan, problem.market, Work(), Progress()) as shop:
+        return Tuner(shop).search(rows, rows[:0], 1)
 
 
 def test_a_planted_period_is_found():
@@ -81,23 +90,24 @@ def test_a_trials_score_is_that_of_plain_fits():
     )
     problem = pose(study, Data().load(BARS))
     rows = problem.labelled(problem.samples.rows)
-    for attempt in tuner.Tuner(problem, Progress()).search(rows, rows[:0], 1).attempts:
+    for attempt in search_all(problem).attempts:
         varied, losses = pose(vary(study, attempt.settings), problem.market), []
         for train, test in study.tune.split.split(problem.labels[rows]):
-            outputs = fit_model(varied, rows[train], 1).outputs(rows[test])
+            prepared = prepare(varied, rows[train], hold_out(varied, rows[train], 1))
+            outputs = learn(varied, prepared, 1).forecast(prepared.train.at(rows[test]))
             losses.append(log_loss(problem.samples.all_labels[rows[test]], outputs))
         assert -attempt.means[-1] == pytest.approx(np.mean(losses))
 
 
 @pytest.mark.parametrize("split", ["walk_forward", "purged_kfold"])
 def test_trials_share_their_rows_and_no_label_touches_a_test_row(split, monkeypatch):
-    seen, original = [], reuse.Forecasts.of
+    seen, original = [], Forecasts.of
 
     def watched(self, problem):
-        seen.append((self._number, self._fold, problem))
+        seen.append((self._number, self.fold, problem))
         return original(self, problem)
 
-    monkeypatch.setattr(reuse.Forecasts, "of", watched)
+    monkeypatch.setattr(Forecasts, "of", watched)
     split = {"kind": split, "folds": 3}
     chain = chain_of(tuned(MIXED, {"split": {"folds": 1}}, split=split))
     plain = chain_of(Study(model="linear", features=RETURNS, split=split))
@@ -133,12 +143,9 @@ def test_a_trading_objective_holds_nothing_through_the_outer_test_block():
     jumped = problem.bars.with_columns(pl.col("open", "high", "low", "close") * (1 + later))
     tables = []
     for bars in (problem.bars, jumped):
-        search = tuner.Tuner(problem, Progress())
-        posed = search._problems.of
-        search._problems.of = lambda plan, posed=posed, bars=bars: replace(
-            posed(plan), market=replace(problem.market, bars=bars)
-        )
-        tables.append(search.fit_fold(dates, 1).tables["tuning"])
+        with open_workshop(study, problem.market, Work(), Progress()) as shop:
+            shop.bench.base = replace(shop.bench.base, market=replace(problem.market, bars=bars))
+            tables.append(Tuner(shop).search(*problem.folds(dates)[1], 2).table())
     assert tables[0]["score"].abs().max() > 0
     np.testing.assert_allclose(tables[0]["score"], tables[1]["score"])
 
@@ -164,7 +171,7 @@ def test_a_feature_is_computed_once_for_each_of_its_settings():
     features = [{"kind": "python", "function": moved, "params": {"lag": n}} for n in (1, 2)]
     space = {"features.1.params.lag": [3, 4], "model.penalty": [1, 10, 100]}
     chain_of(tuned(space, features=features), simulated(400))
-    assert sorted(calls) == [1, 1, 2, 3, 4]  # The study as written is posed first, on its own.
+    assert sorted(calls) == [1, 2, 3, 4]
 
 
 def test_a_run_keeps_its_choices_and_audits_what_a_trial_can_switch_to(tmp_path):
@@ -264,8 +271,7 @@ def test_a_grid_grows_each_forest_once_across_its_batches(monkeypatch):
     space = {"model.forests": [1, 2, 3], "model.depth": [1, 2, 3, 4]}
     study = tuned(space, {"split": {"folds": 1}}, model={"kind": "forest", "trees": 2})
     problem = pose(study, Data().load(BARS))
-    rows = problem.labelled(problem.samples.rows)
-    tuner.Tuner(problem, Progress()).search(rows, rows[:0], 1)
+    search_all(problem)
     assert len(study.tune.batches) > 1
     assert len(grown) == len(set(grown)) == 12
 

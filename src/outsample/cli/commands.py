@@ -1,13 +1,13 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from outsample.cli.comparing import print_comparison
-from outsample.cli.predicting import Form, Rows, form_of, give_prediction, import_lightly
+from outsample.cli.predicting import Form, Rows, form_of, give_prediction, start_quickly
 from outsample.cli.terminal import print_audit, print_run, progress_bar
 from outsample.core.errors import InputError
 
@@ -59,10 +59,20 @@ def init(
 
 @app.command()
 def run(
-    study: StudyName, data: OtherData = None, changes: Changes = None, out: RunFolder = None
+    study: StudyName,
+    data: OtherData = None,
+    changes: Changes = None,
+    out: RunFolder = None,
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="The cores that fits use. [default: all]")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Fit on the Dask scheduler at this address.")
+    ] = None,
+    cache: Annotated[bool, Option(help="Keep finished fits, and take them up again.")] = True,
 ) -> None:
     """Run a study, and print the verdict and the report's path."""
-    _run(_load(study, data, changes), out)
+    _run(_load(study, data, changes), out, jobs=jobs, cluster=cluster, cache=cache)
 
 
 @app.command()
@@ -127,7 +137,7 @@ def predict(
     from outsample.study.run import Run
 
     form, loaded = form or form_of(out), Run.load(run)
-    import_lightly(loaded)
+    start_quickly(loaded)
     prediction = predicting.predict(loaded, data, since=since, trust=trust or ())
     give_prediction(prediction, show, form, out)
     if prediction.verdict.result == "leak":
@@ -197,6 +207,23 @@ def fetch(
     typer.echo("\n".join(map(str, files)))
 
 
+@app.command()
+def cache(
+    clear: Annotated[
+        bool, Option("--clear", help="Drop the fits and bars. Downloads stay.")
+    ] = False,
+) -> None:
+    """Show where the cache is and what it holds."""
+    from outsample.core.cache import REMADE, cache_folder, cache_limit, cached_files, trim_cache
+
+    if clear:
+        trim_cache(-1)
+    typer.echo(f"{cache_folder('')}, with a limit of {cache_limit() / 1e9:g} GB on fits and bars")
+    for part in (*REMADE, "downloads"):
+        sizes = [state.st_size for _, state in cached_files(part)]
+        typer.echo(f"  {part:<10}{len(sizes):>9,} files{sum(sizes) / 1e6:>12,.1f} MB")
+
+
 def _load(study: str, data: Path | None, changes: list[str] | None) -> "Study":
     from outsample.api import Study
     from outsample.study.loading import parse_yaml
@@ -214,9 +241,9 @@ def _pairs(texts: list[str] | None, option: str) -> dict[str, str]:
     return dict(text.split("=", 1) for text in texts or [])
 
 
-def _run(study: "Study", out: Path | None) -> None:
+def _run(study: "Study", out: Path | None, **work: Any) -> None:
     with progress_bar() as progress:
-        finished = study.run(out=out, progress=progress)
+        finished = study.run(out=out, progress=progress, **work)
     print_run(finished)
     if finished.verdict.result == "leak":
         raise typer.Exit(LEAK_FOUND)

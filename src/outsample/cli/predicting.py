@@ -1,5 +1,7 @@
 """What `predict` prints or writes."""
 
+import atexit
+import gc
 import json
 import logging
 import sys
@@ -46,18 +48,22 @@ def form_of(out: Path | None) -> Form:
     return Form.table if out is None else forms[out.suffix.lower()]
 
 
-def import_lightly(run: "Run") -> None:
-    """LightGBM and TA-Lib load pandas and scikit-learn if they can, which takes longer than all
-    the rest. Only a user's own code could need them to."""
-    text = run.study_text
-    if "kind: python" in text or "kind: sklearn" in text or sys.modules.keys() & OPTIONAL:
+def start_quickly(run: "Run") -> None:
+    """Most of a short process's time goes on imports, and on collecting garbage among them."""
+    if sys.modules.keys() & OPTIONAL:  # This process does other work too.
         return
-    used = {"lightgbm": "kind: lightgbm" in text, "talib": "kind: indicator" in text}
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    # LightGBM and TA-Lib load these if they can. Only a user's own code could need them to.
+    text = run.study_text
+    if "kind: python" in text or "kind: sklearn" in text:
+        return
     sys.modules.update(dict.fromkeys(OPTIONAL))  # type: ignore[arg-type]
     try:
-        for name in filter(used.get, used):
-            with suppress(ImportError):  # Then it is imported as usual, when it is needed.
-                import_module(name)
+        for kind, library in {"lightgbm": "lightgbm", "indicator": "talib"}.items():
+            if f"kind: {kind}" in text:
+                with suppress(ImportError):  # Then it is imported as usual, when it is needed.
+                    import_module(library)
     finally:
         for name in OPTIONAL:
             del sys.modules[name]

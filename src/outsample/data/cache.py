@@ -5,13 +5,14 @@ import json
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from os import stat_result
 from pathlib import Path
 
 import polars as pl
 
-from outsample.core.cache import atomic, cache_folder
+from outsample.core.cache import atomic, cache_folder, cache_limit, trim_cache
 from outsample.data.market import Market
 from outsample.data.sessions import Sessions
 from outsample.data.thrift import by_column
@@ -30,10 +31,13 @@ def cached(files: Sequence[Path], options: str, read: Callable[[], Market]) -> M
     path = cache_folder("bars") / f"{request}.parquet"
     version = _digest([list(map(_identity, states)), _reader_version()])
     if market := _load(path, version):
+        with suppress(OSError):
+            path.touch()  # What was used last is dropped last.
         return market
     market = read()
     try:
         _store(market, path, version)
+        trim_cache(cache_limit())
     except OSError as error:
         logging.getLogger("outsample").info("The bars could not be cached: %s", error)
     return market

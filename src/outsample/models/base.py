@@ -1,7 +1,7 @@
 """What all models that learn share."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats, Ints
+from outsample.core.cores import Demand
 from outsample.core.samples import Samples
 from outsample.core.step import Step
 from outsample.models.storing import reading
@@ -57,6 +58,8 @@ class Learner(Step):
     """Whether it wants a purged tail of the training rows held out, to stop early on."""
     reads_prices: ClassVar[bool] = False
     """Whether it reads the price's own moves, and so can do without features."""
+    libraries: ClassVar[tuple[str, ...]] = ("sklearn.base",)
+    """The slow imports of a fit."""
 
     kind: str
     scope: Literal["pooled", "per_symbol"] = "pooled"
@@ -79,9 +82,13 @@ class Learner(Step):
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> Fitted:
         """One model of these rows, whatever their symbols."""
 
-    def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
-        """A model for each symbol's task. `seed` is for any work that they share."""
-        return [self.fit(*task) for task in tasks]
+    def fitter(self, tasks: Sequence[Task], seed: int = 0) -> Callable[[Task], Fitted]:
+        """Fits any of these symbols' tasks. `seed` is for work that they share, done here."""
+        return lambda task: self.fit(*task)
+
+    def demand(self, cells: int) -> Demand:
+        """Of a fit to so many rows times features. Most hold a few copies in float64."""
+        return Demand(32 * cells)
 
     def load(self, folder: Path, trust: Collection[str] = ()) -> Fitted:
         """What a fit of these options saved. `trust` names estimator types that may be loaded."""

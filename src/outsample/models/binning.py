@@ -4,6 +4,7 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,12 +74,14 @@ class SharedBins:
         for task in tasks:
             for part in filter(None, (task.train, task.validation)):
                 bar_of[self._clock[part.rows]] = part.rows
+        self._one_at_a_time = Lock()
         self._places = np.cumsum(bar_of >= 0) - 1
         self._whole = binned(samples.at(bar_of[bar_of >= 0]), params)
 
     def subset(self, samples: Samples, params: dict[str, Any]) -> "Dataset":
         """One symbol's rows, in order of time, with its own labels and weights."""
         places = self._places[self._clock[samples.rows]].tolist()
-        data = self._whole.subset(places, params).construct()
+        with self._one_at_a_time:
+            data = self._whole.subset(places, params).construct()
         data.used_indices = None  # a Python object a row, and no longer needed
         return data.set_label(samples.targets).set_weight(samples.weights)

@@ -1,7 +1,6 @@
 """Random forests, alone or bagged."""
 
 import json
-import os
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 from outsample.core.arrays import Floats
+from outsample.core.cores import Demand, allowed_threads, stop_if_asked, usable_cores
 from outsample.core.samples import Samples
 from outsample.models.base import Learner, importance_table
 from outsample.models.storing import read_json
@@ -54,6 +54,8 @@ class Grove(NamedTuple):
 class Forest(Learner):
     """A random forest, or the mean of several that each see a resample of the rows."""
 
+    libraries = ("outsample.models.forest_loops",)
+
     kind: Literal["forest"] = "forest"
     trees: int = Field(100, ge=1, le=10_000)
     """The trees in a forest."""
@@ -76,6 +78,9 @@ class Forest(Learner):
 
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> "Woods":
         return Woods(train.names, self._grow(train, seed, first=0))
+
+    def demand(self, cells: int) -> Demand:
+        return Demand(64 * cells, side_by_side=True)
 
     def forecast_reusing(
         self, train: Samples, test: Samples, seed: int, made: list[Floats]
@@ -115,6 +120,7 @@ class Forest(Learner):
         limits = (self.depth or rows, self.leaf_rows, tried)
 
         def grove(task: tuple[int, int]) -> Grove:
+            stop_if_asked()
             forest, start = task
             rng = np.random.default_rng([seed, forest])
             columns = rng.choice(len(values), width, replace=self.replace_features)
@@ -125,8 +131,9 @@ class Forest(Learner):
             return Grove(*grow(values, order, targets, weights, counts, columns, limits, rng))
 
         forests, starts = range(first, self.forests or 1), range(0, self.trees, GROVE)
-        threaded = len(forests) * self.trees * draws > THREADS_PAY
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        cores = allowed_threads() or usable_cores()
+        threaded = cores > 1 and len(forests) * self.trees * draws > THREADS_PAY
+        with ThreadPoolExecutor(cores) as threads:
             tasks = product(forests, starts)
             groves = iter(threads.map(grove, tasks) if threaded else map(grove, tasks))
             return [[next(groves) for _ in starts] for _ in forests]

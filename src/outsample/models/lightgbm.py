@@ -1,13 +1,10 @@
 """Gradient-boosted trees."""
 
 import json
-import os
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -22,10 +19,11 @@ from pydantic import (
 )
 
 from outsample.core.arrays import Floats
+from outsample.core.cores import Demand, allowed_threads, stop_if_asked
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.models.base import Fitted, Task, importance_table
-from outsample.models.binning import SharedBins, all_shared, binned, release_freed
+from outsample.models.binning import MOST_GATHERED, SharedBins, all_shared, binned, release_freed
 from outsample.models.checkpoints import Checkpoints, Monitored
 from outsample.models.lightgbm_params import canonical
 from outsample.models.rounds import ScoredRounds, as_outputs
@@ -37,7 +35,7 @@ if TYPE_CHECKING:
 # In cells of features:
 THREADS_PAY = 1_000_000
 BATCH = 10_000_000  # forecast at once
-SIDE_BY_SIDE = 400_000_000  # in all the fits that run at once, at one or two bytes each
+OUTSIDE_PYTHON = 200_000  # from which a fit spends most of its time there
 
 HUBER = 1.345  # deviations, at which Huber's loss is 95% efficient for normal errors
 PASSED = {"learning_rate", "num_leaves", "min_data_in_leaf", "bagging_fraction", "lambda_l2"}
@@ -45,6 +43,8 @@ PASSED = {"learning_rate", "num_leaves", "min_data_in_leaf", "bagging_fraction",
 
 class LightGBM(Monitored):
     """LightGBM, with small trees for noisy labels, stopped early on the validation tail."""
+
+    libraries = ("lightgbm",)
 
     kind: Literal["lightgbm"] = "lightgbm"
     objective: Literal["l2", "l1", "huber", "quantile"] | None = None
@@ -106,39 +106,33 @@ class LightGBM(Monitored):
             )
 
     def fit(self, train: Samples, validation: Samples | None = None, seed: int = 0) -> "Trees":
-        params = self._params(train, seed, _threads(train))
+        params = self._params(train, seed)
         with _explained():
             data = binned(train, params)
             held = binned(validation, params, data) if validation else None
             return self._boost(train, validation, params, data, held)
 
-    def fit_each(self, tasks: Sequence[Task], seed: int = 0) -> list[Fitted]:
-        """Fits side by side beat threads within one, which wait for each other at every split."""
+    def fitter(self, tasks: Sequence[Task], seed: int = 0) -> Callable[[Task], Fitted]:
         largest = max((task.train for task in tasks), key=len)
-        cores, room = os.cpu_count() or 1, SIDE_BY_SIDE // _cells(largest)
-        workers = max(1, min(cores, len(tasks), room))
-        threads = _threads(largest) or cores // workers  # LightGBM has one count for all fits.
-        one_matrix = Lock()
+        if not all_shared(largest):
+            return super().fitter(tasks, seed)
+        release_freed()
+        with _explained():
+            shared = SharedBins(tasks, self._params(largest, seed))
 
         def fit(task: Task) -> Fitted:
             train, validation, own_seed = task
-            params = self._params(train, own_seed, threads)
-            with one_matrix:
-                data = shared.subset(train, params) if shared else binned(train, params)
-                held = None
-                if validation and shared:
-                    held = shared.subset(validation, params)
-                elif validation:
-                    held = binned(validation, params, data)
-            return self._boost(train, validation, params, data, held)
+            params = self._params(train, own_seed)
+            with _explained():
+                data = shared.subset(train, params)
+                held = shared.subset(validation, params) if validation else None
+                return self._boost(train, validation, params, data, held)
 
-        with _explained(), ThreadPoolExecutor(workers) as pool:
-            binning = self._params(largest, seed, _threads(largest))
-            shared = SharedBins(tasks, binning) if all_shared(largest) else None
-            models = list(pool.map(fit, tasks))
-        shared = None
-        release_freed()
-        return models
+        return fit
+
+    def demand(self, cells: int) -> Demand:
+        """Fits side by side beat threads within one, which wait for each other at every split."""
+        return Demand(4 * (cells + min(cells, MOST_GATHERED)), side_by_side=cells > OUTSIDE_PYTHON)
 
     def _load(self, folder: Path, trust: Collection[str]) -> "Trees":
         from lightgbm import Booster
@@ -152,7 +146,7 @@ class LightGBM(Monitored):
             raise ValueError("features.json does not match the trees")
         return Trees(names, booster, [])
 
-    def _params(self, train: Samples, seed: int, threads: int) -> dict[str, Any]:
+    def _params(self, train: Samples, seed: int) -> dict[str, Any]:
         return {
             "bagging_freq": 1,
             **canonical(self.params, ()),
@@ -160,7 +154,7 @@ class LightGBM(Monitored):
             **self._objective(train),
             "seed": seed,
             "verbosity": -1,
-            "num_threads": threads,
+            "num_threads": _threads(train),
             # Together these make the trees the same for any number of threads.
             "deterministic": True,
             "force_col_wise": True,
@@ -192,10 +186,10 @@ class LightGBM(Monitored):
             booster = scored.train(params, data, self.rounds, held)
             return Trees(train.names, booster, scored.checkpoints.losses, scored.table())
         history: dict[str, Any] = {}
-        watch: dict[str, Any] = {}
+        watch: dict[str, Any] = {"callbacks": [lambda _: stop_if_asked()]}
         if held is not None:
             watch["valid_sets"] = [held]
-            watch["callbacks"] = [lightgbm.record_evaluation(history)]
+            watch["callbacks"].append(lightgbm.record_evaluation(history))
             stopping = {"early_stopping_round": self.patience, "first_metric_only": True}
             params = stopping | params
         booster = lightgbm.train(params, data, self.rounds, **watch)
@@ -221,7 +215,7 @@ def _cells(samples: Samples) -> int:
 
 def _threads(samples: Samples) -> int:
     """Threads gain nothing on small data, and wait on each other badly on a busy machine."""
-    return 0 if _cells(samples) > THREADS_PAY else 1
+    return allowed_threads() or (0 if _cells(samples) > THREADS_PAY else 1)
 
 
 @dataclass(frozen=True)

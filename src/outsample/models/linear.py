@@ -20,6 +20,8 @@ from outsample.transforms import Scaler
 class Linear(Learner):
     """Ridge regression for values and logistic regression for classes, on standardised features."""
 
+    libraries = ("sklearn.linear_model",)
+
     kind: Literal["linear"] = "linear"
     penalty: PositiveFloat = 1.0
     """The weight of the L2 penalty."""

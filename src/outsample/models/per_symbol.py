@@ -3,8 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats, Ints
+from outsample.core.files import Files, files_of, write_files
 from outsample.core.samples import Samples
 from outsample.models.base import Fitted, Learner, Task
 from outsample.models.storing import read_json, reading
@@ -28,6 +30,21 @@ def rows_of(span: range, rows: Ints) -> Ints:
     return rows[first:stop]
 
 
+def symbol_fitters(
+    learner: Learner, train: Samples, tail: Ints, symbols: Symbols, seed: int
+) -> dict[str, Callable[[], Fitted]]:
+    """For each symbol that has training rows. It is seeded by its name, not by its place."""
+    tasks = {}
+    for symbol, span in symbols.items():
+        if len(rows := rows_of(span, train.rows)):
+            held = rows_of(span, tail)
+            state = np.random.SeedSequence([seed, *symbol.encode()]).generate_state(1)
+            validation = train.at(held) if len(held) else None
+            tasks[symbol] = Task(train.at(rows), validation, int(state[0] >> 1))
+    fit = learner.fitter([*tasks.values()], seed)
+    return {symbol: partial(fit, task) for symbol, task in tasks.items()}
+
+
 @dataclass(frozen=True)
 class PerSymbol:
     symbols: Symbols
@@ -38,16 +55,9 @@ class PerSymbol:
     def fit(
         cls, learner: Learner, train: Samples, tail: Ints, symbols: Symbols, seed: int = 0
     ) -> Self:
-        """`tail` has the validation rows. A symbol is seeded by its name, not by its place."""
-        tasks = {}
-        for symbol, span in symbols.items():
-            if len(rows := rows_of(span, train.rows)):
-                held = rows_of(span, tail)
-                state = np.random.SeedSequence([seed, *symbol.encode()]).generate_state(1)
-                validation = train.at(held) if len(held) else None
-                tasks[symbol] = Task(train.at(rows), validation, int(state[0] >> 1))
-        models = learner.fit_each([*tasks.values()], seed)
-        return cls(symbols, dict(zip(tasks, models, strict=True)))
+        """`tail` has the validation rows."""
+        fitters = symbol_fitters(learner, train, tail, symbols, seed)
+        return cls(symbols, {symbol: fit() for symbol, fit in fitters.items()})
 
     @classmethod
     def load(
@@ -87,15 +97,21 @@ class PerSymbol:
         return merge_tables({symbol: model.tables() for symbol, model in self.models.items()})
 
     def save(self, folder: Path) -> None:
-        """`symbols.json` names each symbol's folder. The number keeps like names apart."""
-        names = {
-            symbol: f"{number}-{re.sub(r'[^A-Za-z0-9]', '_', symbol)[:40]}"
-            for number, symbol in enumerate(self.models, 1)
-        }
-        for symbol, name in names.items():
-            (folder / name).mkdir()
-            self.models[symbol].save(folder / name)
-        (folder / "symbols.json").write_text(json.dumps(names, indent=2), encoding="utf-8")
+        each = {symbol: files_of(model.save) for symbol, model in self.models.items()}
+        write_files(merge_files(each), folder)
+
+
+def merge_files(of_symbols: Mapping[str, Files]) -> Files:
+    """`symbols.json` names each symbol's folder. The number keeps like names apart."""
+    folders = {
+        symbol: f"{number}-{re.sub(r'[^A-Za-z0-9]', '_', symbol)[:40]}"
+        for number, symbol in enumerate(of_symbols, 1)
+    }
+    return {"symbols.json": json.dumps(folders, indent=2).encode()} | {
+        f"{folders[symbol]}/{name}": content
+        for symbol, files in of_symbols.items()
+        for name, content in files.items()
+    }
 
 
 def merge_tables(of_symbols: dict[str, dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
@@ -103,7 +119,7 @@ def merge_tables(of_symbols: dict[str, dict[str, pl.DataFrame]]) -> dict[str, pl
     parts = defaultdict(list)
     for symbol, own in of_symbols.items():
         for name, table in own.items():
-            parts[name].append(table.select(pl.lit(symbol).alias("symbol"), pl.all()))
+            parts[name].append(table.select(pl.lit(symbol).alias("symbol"), pl.exclude("symbol")))
     tables = {name: pl.concat(each) for name, each in parts.items()}
     for name in FEATURE_TABLES:
         if name in tables:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
+from outsample.core.cores import stop_if_asked
 from outsample.core.samples import Samples
 from outsample.core.scores import Scorer
 from outsample.models.checkpoints import Checkpoints
@@ -50,6 +51,7 @@ class ScoredRounds:
     def _check(self, state: "CallbackEnv") -> None:
         from lightgbm import Booster, EarlyStopException
 
+        stop_if_asked()
         assert isinstance(state.model, Booster)
         assert state.evaluation_result_list
         if self.checkpoints.add(state.evaluation_result_list[0][2], self._score):

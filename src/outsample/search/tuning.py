@@ -1,8 +1,7 @@
 """Searching for the settings that an objective scores highest."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
-from functools import partial
 from itertools import pairwise
 from math import prod
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
@@ -11,7 +10,7 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from outsample.core.scores import AmountScore, ClassScore, TradingScore
 from outsample.core.step import Step
-from outsample.search.attempts import Attempt, Objective, attempt, medians
+from outsample.search.attempts import Attempt, Objective, Thresholds, attempt, medians
 from outsample.search.breeding import Breeding
 from outsample.search.results import Search
 from outsample.search.roulette import Roulette
@@ -27,6 +26,9 @@ USUAL_GENERATIONS = 10
 BATCH_SIZES = {"grid": 16, "random": 16, "tpe": 4}
 MOST_IN_FIRST_BATCH = 8  # It has no rivals yet, so none of it can be pruned.
 BREEDING = tuple(option.name for option in fields(Breeding))
+
+AttemptAll = Callable[[list[Settings], Thresholds, int], Iterable[Attempt]]
+"""From a batch's new settings, where to stop them and the draws so far: an attempt for each."""
 
 
 class Tune(Step):
@@ -138,6 +140,17 @@ class Tune(Step):
 
         `tell` hears how many of the `count` draws are done.
         """
+
+        def attempt_all(new: list[Settings], limits: Thresholds, start: int) -> Iterator[Attempt]:
+            tell(start)
+            for done, settings in enumerate(new, start + 1):
+                made = attempt(objective, limits, settings)
+                tell(done)
+                yield made
+
+        return self.run_in_batches(attempt_all, seed)
+
+    def run_in_batches(self, attempt_all: AttemptAll, seed: int = 0) -> Search:
         from outsample.search.batches import enqueue_grid, quiet_study, run_batches
 
         genetic = self.search == "genetic"
@@ -146,13 +159,9 @@ class Tune(Step):
 
         def attempt_batch(
             new: list[Settings], earlier: list[Attempt], start: int
-        ) -> Iterator[Attempt]:
+        ) -> Iterable[Attempt]:
             thresholds = medians(earlier, getattr(self.split, "folds", 1)) if prunes else {}
-            attempts = map(partial(attempt, objective, thresholds), new)
-            tell(start)
-            for done, made in enumerate(attempts, start + 1):
-                tell(done)
-                yield made
+            return attempt_all(new, thresholds, start)
 
         with quiet_study(self._sampler(seed)) as study:
             if self.search == "grid":

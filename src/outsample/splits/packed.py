@@ -14,11 +14,12 @@ class Packed:
     def __init__(self, rows: Ints) -> None:
         flags = np.zeros(int(rows.max(initial=0)) + 1, np.bool_)
         flags[rows] = True
-        self._bits = np.packbits(flags)
+        self.bits = np.packbits(flags).tobytes()
 
     @property
     def rows(self) -> Ints:
-        return np.flatnonzero(np.unpackbits(self._bits).view(np.bool_)).astype(np.int32)
+        flags = np.unpackbits(np.frombuffer(self.bits, np.uint8))
+        return np.flatnonzero(flags.view(np.bool_)).astype(np.int32)
 
 
 class PackedFolds:

@@ -9,18 +9,18 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import symbol_edges
-from outsample.core.errors import InputError
 from outsample.data import Market
 from outsample.evidence.daily import daily_returns
-from outsample.models import Given
-from outsample.study.folds import Tested, fold_dates, forecast_folds, take_given
+from outsample.study.folds import Tested, forecast_folds
 from outsample.study.hedging import hedged_as_labelled
-from outsample.study.problem import Problem, pose
+from outsample.study.problem import Problem
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan
 from outsample.study.scored import Panel, Scored
-from outsample.trading import Orders, Outcome, Rank
+from outsample.study.workshop import open_workshop
+from outsample.trading import Orders, Outcome
 from outsample.trading.tape import Tape
+from outsample.work import Work
 
 LONG_STRETCH = 10_000
 
@@ -111,23 +111,8 @@ def _forecasts_of(fold: Tested) -> pl.DataFrame:
 
 def run_chain(plan: Plan, market: Market, dates: Ints | None = None) -> Chain:
     """Features, labels, folds, forecasts, orders and the backtest. `dates` fixes the folds."""
-    return trade(*fit_folds(plan, market, Progress(), dates))
-
-
-def fit_folds(
-    plan: Plan, market: Market, progress: Progress, dates: Ints | None = None
-) -> tuple[Problem, list[Tested]]:
-    if isinstance(plan.rule, Rank) and len(symbol_edges(market.bars)) == 2:
-        raise InputError(
-            "rule: 'rank' compares symbols, but the data has only one. "
-            "Give more symbols, or choose another rule."
-        )
-    with progress.stage("features"):
-        problem = pose(plan, market)
-    if isinstance(plan.model, Given):
-        return problem, [take_given(plan.model, problem)]
-    dates = fold_dates(problem) if dates is None else dates
-    return problem, forecast_folds(problem, dates, progress)
+    with open_workshop(plan, market, Work(), Progress()) as shop:
+        return trade(shop.base, forecast_folds(shop, dates)[0])
 
 
 def trade(problem: Problem, every_fold: list[Tested], path: int = 1) -> Chain:

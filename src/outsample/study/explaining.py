@@ -1,66 +1,36 @@
-"""The tables that show what each fold's model relied on and chose."""
-
-from collections import defaultdict
+"""The tables that show what a fold's model relied on."""
 
 import numpy as np
 import polars as pl
 
+from outsample.core.arrays import Ints
 from outsample.core.bars import symbol_edges
 from outsample.core.samples import Samples
 from outsample.evidence.scores import correlation
-from outsample.models import Fitted, Learner, PerSymbol
+from outsample.models import Fitted, Learner
 from outsample.models.base import Inspected
-from outsample.models.per_symbol import merge_tables, rows_of
 from outsample.search.importance import permutation_importance, shap_values
-from outsample.study.folds import Tested
 from outsample.study.problem import Problem
 
 
-def model_tables(folds: list[Tested]) -> dict[str, pl.DataFrame]:
-    parts = defaultdict(list)
-    for fold in folds:
-        for name, table in _of_fold(fold).items():
-            parts[name].append(table.select(pl.lit(fold.number).alias("fold"), pl.all()))
-    return {name: pl.concat(tables, how="diagonal_relaxed") for name, tables in parts.items()}
-
-
-def _of_fold(fold: Tested) -> dict[str, pl.DataFrame]:
-    fit, problem, model = fold.fit, fold.fit.problem, fold.fit.model
-    if model is None:
-        return {}
-    tables, train = model.tables() | fit.tables, fit.train
-    if not len(test := train.at(problem.labelled(fold.rows))):
-        return tables
-    if isinstance(model, PerSymbol):
-        among = len(model.models)
-        each = {
-            symbol: _measured(
-                problem, own, train.at(rows_of(model.symbols[symbol], train.rows)), part, among
-            )
-            for symbol, own, part in model.each(test)
-        }
-        tables |= merge_tables(each)
-    else:
-        tables |= _measured(problem, model, train, test)
-    if "generated" in tables:
-        tables["generated"] = _beside_actual(problem, tables["generated"])
-    return tables
-
-
-def _measured(
-    problem: Problem, model: Fitted, train: Samples, test: Samples, among: int = 1
+def explain(
+    problem: Problem, model: Fitted, train: Samples, rows: Ints, among: int
 ) -> dict[str, pl.DataFrame]:
-    plan = problem.plan
-    tables: dict[str, pl.DataFrame] = {}
+    """From the test `rows`. Those that can be afforded are shared `among` so many models."""
+    plan, tables = problem.plan, model.tables()
     assert isinstance(plan.model, Learner)
+    if not len(test := train.at(problem.labelled(rows))):
+        return tables
     if isinstance(model, Inspected):
-        tables |= model.tables_of(test) | _seeds(model, model.tables()["training"], test)
+        tables |= model.tables_of(test) | _seeds(model, tables["training"], test)
     if "mda" in plan.importance:
         tables["mda"] = permutation_importance(model, test, plan.seed, among, plan.model.history)
     if "shap" in plan.importance:
         tables["shap_values"] = parts = shap_values(model, train, test, plan.seed, among)
         size = pl.col("shap").abs().mean()
         tables["shap"] = parts.group_by("feature", maintain_order=True).agg(importance=size)
+    if "generated" in tables:
+        tables["generated"] = _beside_actual(problem, tables["generated"])
     return tables
 
 

@@ -1,21 +1,19 @@
 """Fitting one model: weights, selection and the validation tail all come from its training rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from outsample.core.arrays import Flags, Floats, Ints
-from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.labels.weights import weigh_rows
 from outsample.models import Fitted, Learner, PerSymbol
 from outsample.models.checkpoints import Monitored
 from outsample.models.per_symbol import Symbols, rows_of
-from outsample.splits import Fold, Packed
+from outsample.splits import Fold
 from outsample.study.objectives import scorer
 from outsample.study.problem import Problem
 from outsample.transforms import FittedTransforms, fit_transforms
@@ -33,54 +31,18 @@ class Prepared(NamedTuple):
     transforms: FittedTransforms
 
 
-@dataclass(frozen=True)
-class Fit:
-    problem: Problem
-    inputs: Samples
-    """No rows, but the weights and the features that the model was given."""
-    trained: Packed
-    validated: Packed
-    model: Fitted | None
-    """None for a supplied forecast."""
-    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    """What was chosen on the way."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    """The options that tuning chose, by dotted path. `problem` already has them."""
-    transforms: FittedTransforms = field(default_factory=FittedTransforms)
-    """`inputs` have been through them."""
-
-    @classmethod
-    def of(cls, problem: Problem, train: Samples, tail: Ints, model: Fitted | None) -> Self:
-        return cls(problem, train.at(np.arange(0)), Packed(train.rows), Packed(tail), model)
-
-    @property
-    def train(self) -> Samples:
-        """Its rows are unpacked each time."""
-        return self.inputs.at(self.trained.rows)
-
-    @property
-    def validation(self) -> Ints:
-        return self.validated.rows
-
-    def outputs(self, rows: Ints) -> Floats:
-        """NaN for the rows of a symbol that has no model of its own."""
-        assert self.model is not None
-        return self.model.forecast(self.inputs.at(rows))
+def hold_out(problem: Problem, rows: Ints, number: int) -> Fold:
+    """The training rows that are fitted, and the tail that validates."""
+    assert isinstance(problem.plan.model, Learner)
+    if problem.plan.model.scope == "per_symbol":
+        return _hold_out_each(problem, rows, number)
+    held = _hold_out(problem, rows)
+    _refuse_unlearnable(problem.samples.at(held.train), number)
+    return held
 
 
-def fit_model(problem: Problem, rows: Ints, number: int) -> Fit:
-    """A pure task: its seed comes from its identity, not from the order of work."""
-    return learn(problem, prepare(problem, rows, number), number)
-
-
-def prepare(problem: Problem, rows: Ints, number: int) -> Prepared:
-    plan = problem.plan
-    assert isinstance(plan.model, Learner)
-    if plan.model.scope == "per_symbol":
-        fitted_rows, tail = _hold_out_each(problem, rows, number)
-    else:
-        fitted_rows, tail = _hold_out(problem, rows)
-        _refuse_unlearnable(problem.samples.at(fitted_rows), number)
+def prepare(problem: Problem, rows: Ints, held: Fold) -> Prepared:
+    plan, (fitted_rows, tail) = problem.plan, held
     train = problem.samples.at(fitted_rows).without_unlisted()
     transforms, train = fit_transforms(plan.transforms, train)
     if plan.weights:
@@ -92,20 +54,12 @@ def prepare(problem: Problem, rows: Ints, number: int) -> Prepared:
     return Prepared(train, tail, transforms)
 
 
-def learn(problem: Problem, prepared: Prepared, number: int) -> Fit:
-    plan, (train, tail, transforms) = problem.plan, prepared
-    assert isinstance(plan.model, Learner)
-    learner, seed = _with_scorer(plan.model, problem), seed_of(problem, number)
+def learn(problem: Problem, prepared: Prepared, number: int) -> Fitted:
+    """Its seed comes from its number, not from the order of work."""
+    learner, seed, (train, tail, _) = learner_of(problem), seed_of(problem, number), prepared
     if learner.scope == "per_symbol":
-        model: Fitted = PerSymbol.fit(learner, train, tail, _symbols(problem), seed)
-    else:
-        model = learner.fit(train, train.at(tail) if len(tail) else None, seed)
-    tables = {"selected": pl.DataFrame({"feature": train.names})} if plan.select else {}
-    return replace(
-        Fit.of(problem, train, tail, model),
-        tables=tables | transforms.tables(),
-        transforms=transforms,
-    )
+        return PerSymbol.fit(learner, train, tail, symbols_of(problem), seed)
+    return learner.fit(train, train.at(tail) if len(tail) else None, seed)
 
 
 def answered(outputs: Floats) -> Flags:
@@ -117,16 +71,20 @@ def seed_of(problem: Problem, number: int) -> int:
     return int(np.random.SeedSequence([problem.plan.seed, number]).generate_state(1)[0] >> 1)
 
 
-def _with_scorer(learner: Learner, problem: Problem) -> Learner:
+def learner_of(problem: Problem) -> Learner:
+    """The study's model, able to work out the score that it monitors."""
+    learner = problem.plan.model
+    assert isinstance(learner, Learner)
     if isinstance(learner, Monitored) and learner.monitor != "loss":
         return learner.scored_by(scorer(learner.monitor, problem, learner.min_trades))
     return learner
 
 
-def _symbols(problem: Problem) -> Symbols:
-    edges = symbol_edges(problem.bars)
-    spans = (range(first, stop) for first, stop in pairwise(edges))
-    return dict(zip(problem.bars["symbol"].gather(edges[:-1]), spans, strict=True))
+def symbols_of(problem: Problem) -> Symbols:
+    firsts = problem.samples.firsts
+    assert firsts is not None
+    spans = (range(*edges) for edges in pairwise([*firsts, problem.bars.height]))
+    return dict(zip(problem.samples.symbols, spans, strict=True))
 
 
 def _hold_out(problem: Problem, rows: Ints) -> Fold:
@@ -138,7 +96,7 @@ def _hold_out(problem: Problem, rows: Ints) -> Fold:
 
 def _hold_out_each(problem: Problem, rows: Ints, number: int) -> Fold:
     """Each symbol has its own tail, as it may start late or stop early. Some cannot be learnt."""
-    parts = [_hold_out(problem, rows_of(span, rows)) for span in _symbols(problem).values()]
+    parts = [_hold_out(problem, rows_of(span, rows)) for span in symbols_of(problem).values()]
     kept = [part for part in parts if _learnable(problem.samples.at(part.train))]
     if not kept:
         raise InputError(

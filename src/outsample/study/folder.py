@@ -12,12 +12,11 @@ from typing import Any
 from uuid import uuid4
 
 import polars as pl
-from pydantic_core import to_json
 
 from outsample.core.errors import InputError
+from outsample.core.files import Files, write_files
 from outsample.data import write_csv
 from outsample.study.chain import Chain
-from outsample.study.learning import Learned
 from outsample.study.manifest import hashes
 from outsample.study.stated import stated_forecasts
 
@@ -50,14 +49,10 @@ def write_results(folder: Path, chain: Chain, tables: dict[str, pl.DataFrame]) -
         table.write_parquet(folder / "tables" / f"{name}.parquet", compression="lz4")
 
 
-def write_models(folder: Path, learned: Learned) -> None:
+def write_models(folder: Path, models: dict[str, Files]) -> None:
     (folder / "models").mkdir()
-    for name, model in learned.models.items():
-        (own := folder / "models" / name).mkdir()
-        model.save(own)
-        learned.transforms[name].save(own)
-        if name in learned.tuned:
-            (own / "tuned.json").write_bytes(to_json(learned.tuned[name], indent=2))
+    for name, files in models.items():
+        write_files(files, folder / "models" / name)
 
 
 def publish(folder: Path, summary: dict[str, Any], out: Path | None) -> Path:

@@ -1,22 +1,25 @@
 """Out-of-sample forecasts, fold by fold."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from outsample.core.arrays import Flags, Floats, Ints
-from outsample.core.bars import floats
 from outsample.core.errors import InputError
-from outsample.core.prices import as_change
-from outsample.features import Columns
-from outsample.labels import Price
 from outsample.models import Given
-from outsample.study.fitting import Fit, answered, fit_model
+from outsample.splits import Packed
+from outsample.study.fit_tasks import Assignment, FitTask
+from outsample.study.fits import Fit
+from outsample.study.fitting import FINAL, answered
+from outsample.study.given import given_values
 from outsample.study.problem import Problem
-from outsample.study.progress import Progress
 from outsample.study.tuner import Tuner
+from outsample.study.workshop import Workshop
+from outsample.work import Bundle
 
 MOST_NAMED = 10
 
@@ -42,7 +45,7 @@ class Tested:
 
     @property
     def forecast(self) -> Floats:
-        return self.fit.inputs.point(self.outputs)
+        return self.fit.problem.samples.point(self.outputs)
 
     @property
     def leans(self) -> Floats:
@@ -53,16 +56,55 @@ def fold_dates(problem: Problem) -> Ints:
     return problem.plan.split.dates(problem.spans.at(problem.samples.rows).moments())
 
 
-def forecast_folds(problem: Problem, dates: Ints, progress: Progress) -> list[Tested]:
-    tested, tuner = [], Tuner(problem, progress) if problem.plan.tune else None
-    folds = problem.folds(dates)
-    for index in progress.each("folds", range(len(folds))):
-        train, test = folds[index]
-        if len(test):
-            fit = tuner.fit_fold(dates, index) if tuner else fit_model(problem, train, index + 1)
-            paths = problem.plan.split.paths(problem.spans.at(test), dates, index)
-            tested.append(_only_answered(Tested(index + 1, fit, test, fit.outputs(test), paths)))
-    return tested
+def forecast_folds(shop: Workshop, dates: Ints | None = None) -> tuple[list[Tested], Fit | None]:
+    """Each fold's forecasts and, where models are kept, the fit on all the data."""
+    base, plan = shop.base, shop.plan
+    if isinstance(plan.model, Given):
+        return [take_given(plan.model, base)], None
+    dates = fold_dates(base) if dates is None else dates
+    fits, tasks = {}, list[FitTask]()
+    for fit, given in _planned(shop, dates):
+        fits[given.number] = fit, given.test
+        # Later folds are usually larger, and the largest should start first.
+        tasks[:0] = fit.tasks(shop.porter.portable(fit.problem.plan), given)
+    results: dict[int, dict[str | None, Bundle]] = defaultdict(dict)
+    with shop.progress.counting("fits", len(tasks)) as tell:
+        for task, result in zip(tasks, shop.desk.do(tasks, tell), strict=True):
+            results[task.assignment.number][task.symbol] = result
+    final = fits.pop(FINAL)[0].with_results(results[FINAL]) if FINAL in fits else None
+    tested = []
+    for number, (fit, test) in fits.items():
+        rows, own = test.rows, results.pop(number)
+        paths = plan.split.paths(base.spans.at(rows), dates, number - 1)
+        fold = Tested(number, fit.with_results(own), rows, fit.outputs(own, rows), paths)
+        tested.append(_only_answered(fold))
+    return tested, final
+
+
+def _planned(shop: Workshop, dates: Ints) -> Iterator[tuple[Fit, Assignment]]:
+    """Each fit with its options tuned and its rows checked, so that none fails after hours."""
+    base, usable = shop.base, shop.base.samples.rows
+    folds, tuner = base.folds(dates), Tuner(shop) if shop.plan.tune else None
+
+    def training(number: int, problem: Problem) -> Ints:
+        if number == FINAL:
+            return problem.labelled(usable).astype(np.int32)
+        own = folds
+        if problem is not base:  # It is purged by its own labels, against all of the test rows.
+            own = replace(problem, samples=problem.samples.at(usable)).folds(dates)
+        return own[number - 1].train
+
+    numbers = [*range(1, len(folds) + 1), *([FINAL] if shop.data else [])]
+    for number in shop.progress.each("tuning", numbers) if tuner else numbers:
+        test = usable[:0] if number == FINAL else folds[number - 1].test
+        if number != FINAL and not len(test):
+            continue
+        if tuner:
+            fit, rows = tuner.choose(partial(training, number), test, number)
+        else:
+            fit = Fit.of(base, rows := training(number, base), number)
+        parts = Packed(rows), fit.trained, fit.validated, Packed(test)
+        yield fit, Assignment(number, *parts, shop.data)
 
 
 def unforecast_notes(folds: list[Tested]) -> tuple[str, ...]:
@@ -90,40 +132,7 @@ def _only_answered(fold: Tested) -> Tested:
 
 def take_given(model: Given, problem: Problem) -> Tested:
     """A supplied forecast is one fold with no training rows."""
-    samples, bars, kind = problem.samples, problem.bars, problem.plan.forecast_kind
-    if model.column in samples.names:
-        feature = samples.feature(model.column)
-        bars = bars.with_columns(pl.Series(model.column, feature))
-    values = floats(Columns(names=(model.column,), delay=model.delay).compute(bars).to_series())
+    values = given_values(model, problem)
     rows = np.flatnonzero(~np.isnan(values))
-    if not len(rows):
-        raise InputError(f"Column '{model.column}' has no values to use as the forecast.")
-    low, high = {"position": (-1, 1), "probability": (0, 1)}.get(kind, (-np.inf, np.inf))
-    if len(outside := np.flatnonzero((values < low) | (values > high) | np.isinf(values))):
-        symbol, time = bars.select("symbol", "time").row(int(outside[0]))
-        limits = "finite" if kind == "value" else f"from {low} to {high}"
-        raise InputError(
-            f"Column '{model.column}' is {values[outside[0]]:g} for {symbol} at "
-            f"{time:%Y-%m-%d %H:%M}, but a {kind} must be {limits}. "
-            "Rescale it, or choose another rule or label."
-        )
-    if kind == "value" and isinstance(problem.plan.label, Price):
-        values = _as_changes(model.column, values, floats(bars["close"]))
-        rows = np.flatnonzero(~np.isnan(values))
-    elif kind == "value" and (usual := np.median(np.abs(values[rows]))) > 1:
-        raise InputError(
-            f"Column '{model.column}' is usually about {usual:g}, which is no return. "
-            "Give the forecast as a fraction (0.01 is 1%), not as a price or a percentage."
-        )
-    nothing = Fit.of(problem, samples.at(rows[:0]), rows[:0], None)
+    nothing = Fit(problem, Packed(rows[:0]), Packed(rows[:0]))
     return Tested(1, nothing, rows, values[rows], np.ones(len(rows), np.int64))
-
-
-def _as_changes(column: str, prices: Floats, close: Floats) -> Floats:
-    changes = as_change(prices, close)
-    if np.nanmedian(np.abs(changes)) > 0.5:
-        raise InputError(
-            f"Column '{column}' is usually far from the close, so it is no forecast of the price. "
-            "Give it in the price's units, or choose the label 'forward_return'."
-        )
-    return changes

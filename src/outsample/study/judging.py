@@ -63,7 +63,7 @@ def judge_chain(
     outcome = chain.outcome
     findings = Findings(
         days=len(trial.days),
-        bets=_bets(chain),
+        bets=min(_bets(chain), outcome.statistics["trades"]),
         trades=outcome.statistics["trades"],
         total_return=outcome.statistics["total_return"],
         return_before_costs=chain.before_costs["total_return"],

@@ -1,6 +1,7 @@
 """The half of a run that needs the features. It lets go of them before the trading starts."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,21 +10,21 @@ import numpy as np
 import polars as pl
 
 from outsample.core.bars import BASKET_WEIGHT, COLUMNS, SESSION_CLOSE, symbol_edges
+from outsample.core.files import Files
 from outsample.core.samples import Samples
 from outsample.data import Market
-from outsample.models import Fitted, Given, Learner
+from outsample.models import Given
 from outsample.study.audit import Leak, audit_supplied
-from outsample.study.chain import fit_folds
-from outsample.study.explaining import model_tables
-from outsample.study.fitting import FINAL, Fit, fit_model
-from outsample.study.folds import MOST_NAMED, Tested, unforecast_notes
+from outsample.study.fits import Fit
+from outsample.study.fitting import FINAL
+from outsample.study.folds import MOST_NAMED, Tested, forecast_folds, unforecast_notes
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan
 from outsample.study.summary import describe_data
-from outsample.study.tuner import Tuner
 from outsample.study.variants import distinct_features, variants
-from outsample.transforms import FittedTransforms
+from outsample.study.workshop import open_workshop
+from outsample.work import Work
 
 log = logging.getLogger("outsample")
 
@@ -34,42 +35,47 @@ MOST_UNHEDGED = 0.05  # of the tested rows, before a note says so
 class Learned:
     problem: Problem
     folds: list[Tested]
-    models: dict[str, Fitted]
+    models: dict[str, Files]
     """Each fold's, and `final`, fitted on all the data."""
-    transforms: dict[str, FittedTransforms]
-    """What features go through before each of `models`."""
-    tuned: dict[str, dict[str, Any]]
-    """The settings that tuning chose for each of `models`."""
     tables: dict[str, pl.DataFrame]
     leaks: list[Leak]
     data: dict[str, Any]
     """The summary's account of the data."""
 
 
-def learn_study(plan: Plan, market: Market, progress: Progress) -> Learned:
-    problem, folds = fit_folds(plan, market, progress)
+def learn_study(plan: Plan, market: Market, work: Work, progress: Progress) -> Learned:
+    data = describe_data(market)
+    with open_workshop(plan, market, work, progress, data["hash"]) as shop:
+        problem, (folds, final) = shop.base, forecast_folds(shop)
+    if reused := shop.desk.reused:
+        total = reused + shop.desk.made
+        log.info("%s", f"Took {reused:,} of {total:,} fits and trials from the cache.")
     notes = (*_notes_on_rows(problem, folds), *unforecast_notes(folds))
     for note in notes:
         log.info("%s", note)
     with progress.stage("audit"):
         leaks = audit_supplied(_with_every_feature(plan, folds), market)
-    with progress.stage("final fit"):
-        fits = {f"fold-{fold.number}": fold.fit for fold in folds} | _final(problem, progress)
-    with progress.stage("importance"):
-        tables = model_tables(folds)
-    if plan.tune:
-        final = fits["final"].tables["tuning"].select(pl.lit(FINAL).alias("fold"), pl.all())
-        tables["tuning"] = pl.concat([tables["tuning"], final])
+    models = {f"fold-{fold.number}": fold.fit.files for fold in folds} if final else {}
     return Learned(
         _lightened(problem),
-        [replace(fold, fit=_lightened_fit(fold.fit)) for fold in folds],
-        {name: fit.model for name, fit in fits.items() if fit.model is not None},
-        {name: fit.transforms for name, fit in fits.items()},
-        {name: fit.settings for name, fit in fits.items() if fit.settings},
-        {name: table for name, table in tables.items() if table.height},
+        [replace(f, fit=replace(f.fit, problem=_lightened(f.fit.problem))) for f in folds],
+        models | ({"final": final.files} if final else {}),
+        _tables(folds, final),
         leaks,
-        describe_data(replace(market, notes=market.notes + notes)),
+        data | {"notes": market.notes + notes},
     )
+
+
+def _tables(folds: list[Tested], final: Fit | None) -> dict[str, pl.DataFrame]:
+    """Of the final fit, only its search is shown."""
+    parts, each = defaultdict(list), {fold.number: fold.fit.tables for fold in folds}
+    if final and "tuning" in final.tables:
+        each[FINAL] = {"tuning": final.tables["tuning"]}
+    for number, tables in each.items():
+        for name, table in tables.items():
+            parts[name].append(table.select(pl.lit(number).alias("fold"), pl.all()))
+    joined = {name: pl.concat(own, how="diagonal_relaxed") for name, own in parts.items()}
+    return {name: table for name, table in joined.items() if table.height}
 
 
 def _notes_on_rows(problem: Problem, folds: list[Tested]) -> Iterator[str]:
@@ -97,19 +103,6 @@ def _with_every_feature(plan: Plan, folds: list[Tested]) -> Plan:
     """The study with each feature that tuning could switch to, or did by combining options."""
     plans = [plan, *variants(plan), *(fold.fit.problem.plan for fold in folds)]
     return plan.model_copy(update={"features": distinct_features(plans), "tune": None})
-
-
-def _final(problem: Problem, progress: Progress) -> dict[str, Fit]:
-    if problem.plan.tune:
-        return {"final": Tuner(problem, progress).fit_final()}
-    if isinstance(problem.plan.model, Learner):
-        rows = problem.labelled(problem.samples.rows).astype(np.int32)
-        return {"final": fit_model(problem, rows, FINAL)}
-    return {}
-
-
-def _lightened_fit(fit: Fit) -> Fit:
-    return replace(fit, problem=_lightened(fit.problem), inputs=_featureless(fit.inputs))
 
 
 def _lightened(problem: Problem) -> Problem:

@@ -22,9 +22,15 @@ class Progress:
         yield from self.each(name, [None])
 
     def each(self, name: str, items: Sequence[Item]) -> Iterable[Item]:
+        with self.counting(name, len(items)) as tell:
+            for done, item in enumerate(items):
+                tell(done)
+                yield item
+            tell(len(items))
+
+    @contextmanager
+    def counting(self, name: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Gives a function to call with the parts that are done."""
         began = perf_counter()
-        for done, item in enumerate(items):
-            self.tell(name, done, len(items))
-            yield item
-        self.tell(name, len(items), len(items))
+        yield lambda done: self.tell(name, done, total)
         self.seconds[name] += perf_counter() - began

@@ -20,6 +20,7 @@ from outsample.study.schema import Plan
 from outsample.study.summary import summarise
 from outsample.study.tables import make_tables
 from outsample.study.void_scores import void_score_notes
+from outsample.work import Work
 
 log = logging.getLogger("outsample")
 
@@ -28,6 +29,7 @@ def run_study(
     plan: Plan,
     frame: Any,
     out: Path | None,
+    work: Work,
     progress: Progress,
     write_report: Callable[[Run, Path], None],
 ) -> Run:
@@ -35,7 +37,7 @@ def run_study(
     if out is not None:
         refuse_used(out)
     market = load_market(plan, frame, progress)
-    learned = learn_study(plan, market, progress)
+    learned = learn_study(plan, market, work, progress)
     for note in void_score_notes(learned.tables.get("training")):
         log.info("%s", note)
     kept = None if frame is None else market
@@ -54,7 +56,7 @@ def run_study(
                 plan = _keep_bars(plan, kept, folder)
             (folder / "study.yaml").write_text(to_yaml(plan), encoding="utf-8")
             write_results(folder, chain, tables)
-            write_models(folder, learned)
+            write_models(folder, learned.models)
             run = Run(folder, summary)
             write_report(run, run.report)
         return Run.load(publish(folder, summary, out))

@@ -11,6 +11,7 @@ from outsample.core.arrays import Ints
 from outsample.core.bars import PRICES, change, each_symbol, floats, ticks
 from outsample.evidence.scores import correlation
 from outsample.labels import Label
+from outsample.models import Given
 from outsample.study.chain import Chain
 from outsample.study.classifying import class_tables
 from outsample.study.folds import Tested
@@ -41,7 +42,7 @@ def make_tables(chain: Chain) -> dict[str, pl.DataFrame]:
         **symbol_tables(chain),
         **class_tables(chain),
     }
-    if chain.folds[0].fit.model is not None:
+    if not isinstance(chain.plan.model, Given):
         tables["folds"] = pl.DataFrame([_fold_result(chain, fold) for fold in chain.folds])
         tables["timeline"] = _timeline(chain)
     else:

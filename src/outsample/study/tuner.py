@@ -1,6 +1,6 @@
-"""Tuning inside one fold's training rows, and fitting what was chosen."""
+"""Tuning inside one fold's training rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,81 +10,75 @@ import polars.selectors as cs
 from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
 from outsample.core.scores import LOSSES
+from outsample.search.attempts import Attempt, Thresholds
 from outsample.search.results import SCORES, Search
 from outsample.search.space import Settings
-from outsample.splits import Fold, Spans
-from outsample.study.fitting import FEWEST_TRAINING_ROWS, FINAL, Fit, answered, fit_model, seed_of
-from outsample.study.objectives import score
+from outsample.splits import Fold, Packed, PackedFolds, Spans
+from outsample.study.fits import Fit
+from outsample.study.fitting import FEWEST_TRAINING_ROWS, seed_of
 from outsample.study.problem import Problem
-from outsample.study.progress import Progress
-from outsample.study.reuse import Forecasts, Problems
+from outsample.study.trial_tasks import Contest, TrialTask, as_attempt
 from outsample.study.variants import objective_of, variants, vary
+from outsample.study.workshop import Workshop
 
 
 class Tuner:
     """Test rows are always those of the study as written, whatever a fold chooses."""
 
-    def __init__(self, base: Problem, progress: Progress) -> None:
-        assert base.plan.tune is not None
-        self._base, self._tune, self._progress = base, base.plan.tune, progress
-        self._objective = objective_of(base.plan, self._tune)
-        self._problems = Problems(base)
+    def __init__(self, shop: Workshop) -> None:
+        assert shop.plan.tune is not None
+        self._shop, self._base, self._tune = shop, shop.base, shop.plan.tune
+        self._objective = objective_of(shop.plan, self._tune)
         self._usable, self._strictest = self._common_ground()
+        shop.bench.known = self._strictest.spans.known
 
-    def fit_fold(self, dates: Ints, index: int) -> Fit:
-        def training(problem: Problem) -> Ints:
-            """Purged by this problem's own labels, against all of the fold's test rows."""
-            every = replace(problem, samples=problem.samples.at(self._base.samples.rows))
-            return every.folds(dates)[index].train
-
-        return self._fit(training, self._base.folds(dates)[index].test, index + 1)
-
-    def fit_final(self) -> Fit:
-        rows = self._base.samples.rows
-        return self._fit(lambda problem: problem.labelled(rows), rows[:0], FINAL)
-
-    def search(self, rows: Ints, test: Ints, number: int) -> Search:
-        """Every trial trains on the same of `rows`, and is scored on the same."""
-        rows = self._latest(rows[self._usable[rows]])
-        folds, known = self._inner_folds(rows, number), self._strictest.spans.known[rows]
-        forecasts = [Forecasts(self._base, fold, number, len(folds)) for fold in folds]
-        unseen, count = self._base.spans.at(test).moments(), self._tune.count
-
-        def objective(settings: Settings) -> Iterator[float]:
-            problem = self._problems.of(vary(self._base.plan, settings))
-            if (problem.spans.known[rows] > known).any() or len(problem.labelled(rows)) < len(rows):
-                raise InputError("its label is known later than at either end of its range.")
-            for fold, made in zip(folds, forecasts, strict=True):
-                outputs = made.of(problem)
-                if not (kept := answered(outputs)).any():
-                    raise InputError("no symbol that it tests has enough rows to train on.")
-                scored, least = fold.test[kept], self._tune.min_trades
-                yield score(self._objective, problem, scored, outputs[kept], unseen, least)
-
-        def tell(done: int) -> None:
-            self._progress.tell("tuning", done, count)
-
-        search = self._tune.run(objective, seed_of(self._base, number), tell)
-        tell(count)
-        return search
-
-    def _fit(self, training: Callable[[Problem], Ints], test: Ints, number: int) -> Fit:
+    def choose(
+        self, training: Callable[[Problem], Ints], test: Ints, number: int
+    ) -> tuple[Fit, Ints]:
+        """The best variant's fit, yet to be made, and its rows. `training` purges by its labels."""
         search = self.search(training(self._strictest), test, number)
         settings = search.best.settings
-        problem = self._problems.of(vary(self._base.plan, settings))
-        fit = fit_model(problem, np.intersect1d(training(problem), problem.samples.rows), number)
+        problem = self._shop.problem(vary(self._base.plan, settings))
+        rows = np.intersect1d(training(problem), problem.samples.rows)
         table = search.table().with_columns(
             cs.by_name(SCORES, require_all=False) * (-1 if self._objective in LOSSES else 1),
             objective=pl.lit(self._objective),
         )
-        return replace(fit, tables=fit.tables | {"tuning": table}, settings=settings)
+        fit = Fit.of(problem, rows, number)
+        return replace(fit, tables={"tuning": table}, settings=settings), rows
+
+    def search(self, rows: Ints, test: Ints, number: int) -> Search:
+        shop, tune, rows = self._shop, self._tune, self._latest(rows[self._usable[rows]])
+        folds = PackedFolds(self._inner_folds(rows, number))
+        terms = self._objective, tune.min_trades, shop.data
+        contest = Contest(number, Packed(rows), folds, Packed(test), *terms)
+        cells = len(rows) * len(self._base.samples.names)
+
+        def attempt_all(new: list[Settings], thresholds: Thresholds, start: int) -> list[Attempt]:
+            tasks, attempts = {}, {}
+            for place, settings in enumerate(new):
+                try:
+                    plan = shop.porter.portable(vary(self._base.plan, settings))
+                    tasks[place] = TrialTask(plan, cells, contest, thresholds)
+                except InputError as error:
+                    attempts[place] = Attempt(settings, [], "failed", str(error))
+            results = shop.desk.do([*tasks.values()], lambda done: tell(start + done))
+            attempts |= {n: as_attempt(new[n], own) for n, own in zip(tasks, results, strict=True)}
+            return [attempts[place] for place in range(len(new))]
+
+        def tell(done: int) -> None:
+            shop.progress.tell("trials", done, tune.count)
+
+        search = tune.run_in_batches(attempt_all, seed_of(self._base, number))
+        tell(tune.count)
+        return search
 
     def _common_ground(self) -> tuple[Flags, Problem]:
         """The rows past every warm-up that have every label, and the latest `known_at` of each."""
         base = self._base
         usable, known = np.ones(base.bars.height, np.bool_), base.spans.known
         for plan in {repr((p.features, p.label)): p for p in variants(base.plan)}.values():
-            problem = self._problems.of(plan)
+            problem = self._shop.problem(plan)
             usable &= np.isin(np.arange(len(usable)), problem.labelled(problem.samples.rows))
             # A row with no label here may have one elsewhere, whose span must still be purged.
             labelled = ~np.isnan(problem.samples.all_labels)

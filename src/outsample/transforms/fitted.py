@@ -42,8 +42,12 @@ class FittedTransforms(Step):
         names = {name for tables in each for name in tables}
         return {name: pl.concat(own[name] for own in each if name in own) for name in names}
 
+    @property
+    def stored(self) -> bytes:
+        return f"{self.model_dump_json(indent=2)}\n".encode()
+
     def save(self, folder: Path) -> None:
-        (folder / FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (folder / FILE).write_bytes(self.stored)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from outsample.core.cores import Demand
 from outsample.core.errors import require_extra
 from outsample.core.samples import Samples
 from outsample.models.base import Fitted
@@ -25,6 +26,8 @@ Schedule = Literal["constant", "cosine", "step"]
 
 class Network(Monitored):
     """A network that reads a window of bars."""
+
+    libraries = ("outsample.models.neural.ensemble",)
 
     window: Window = 20
     """How many bars it reads, up to and including the deciding one."""
@@ -65,12 +68,16 @@ class Network(Monitored):
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
-        if (size := self.batch * self.window * self.hidden * self.layers) > MOST_ACTIVATIONS:
+        if (size := self._activations) > MOST_ACTIVATIONS:
             raise ValueError(
                 f"batch x window x hidden x layers is {size:,}, and the limit is "
                 f"{MOST_ACTIVATIONS:,}. Lower one of them."
             )
         return self
+
+    @property
+    def _activations(self) -> int:
+        return self.batch * self.window * self.hidden * self.layers
 
     @property
     def history(self) -> int:
@@ -83,6 +90,15 @@ class Network(Monitored):
     def stride_for(self, rows: int) -> int:
         """The bars between an epoch's windows."""
         return 1
+
+    def demand(self, cells: int) -> Demand:
+        on_gpu = False
+        if self.device != "cpu":
+            from outsample.models.neural.devices import choose_device
+
+            on_gpu = choose_device("auto").type != "cpu"
+        memory = 32 * cells + 400 * self._activations
+        return Demand(memory, threads=self.threads, alone=on_gpu, slow=True)
 
     def refuse_unsuited(self, classes: bool, weighted: bool) -> None:
         require_extra("torch", "deep")

@@ -13,6 +13,7 @@ from outsample.core.errors import InputError
 from outsample.core.samples import Samples
 from outsample.models.checkpoints import Checkpoints
 from outsample.models.neural.net import Lesson, Net
+from outsample.models.neural.optimizer import Optimizer
 from outsample.models.neural.options import Network
 from outsample.models.neural.windows import Batch, Windows
 
@@ -33,12 +34,7 @@ class Trainer:
         self._stride = options.stride_for(len(train))
         self._epoch = ceil(len(train) // self._stride / options.batch)
         self._steps = min(options.epochs * self._epoch, options.steps or np.iinfo(np.int64).max)
-        self._weights = list(net.parameters())
-        self._optimizer = (
-            torch.optim.Adam(self._weights, fused=True)
-            if options.optimizer == "adam"
-            else torch.optim.RMSprop(self._weights, alpha=0.9, foreach=True)
-        )
+        self._optimizer = Optimizer(options.optimizer, net.parameters())
 
     def run(self, validation: Samples | None) -> pl.DataFrame:
         """Leave the network at its best check, or its last with no validation. Gives the checks."""
@@ -95,13 +91,11 @@ class Trainer:
             yield from map(windows.batch, chosen.split(self._options.batch))  # type: ignore[no-untyped-call]
 
     def _step(self, batch: Batch, step: int) -> Tensor:
-        self._optimizer.param_groups[0]["lr"] = self._rate(step)
-        self._optimizer.zero_grad()
         loss = self._net.training_loss(batch, Lesson(step / self._steps, self._rng))
         loss.backward()  # type: ignore[no-untyped-call]
-        if self._options.clip:
-            torch.nn.utils.clip_grad_norm_(self._weights, self._options.clip, foreach=True)
-        self._optimizer.step()
+        if clip := self._options.clip:
+            torch.nn.utils.clip_grad_norm_(self._optimizer.weights, clip, foreach=True)
+        self._optimizer.step(self._rate(step))
         return loss.detach()
 
     def _rate(self, step: int) -> float:
