@@ -39,6 +39,7 @@ def afresh(request, monkeypatch):
 @pytest.fixture
 def outsample(capfd, monkeypatch):
     """Run a command line in this process, for its exit code, output and error output."""
+    monkeypatch.setattr("outsample.cli.commands.import_for", id)  # Other tests share the process.
 
     def run(line):
         monkeypatch.setattr("sys.argv", ["outsample", *shlex.split(line)])

@@ -78,7 +78,7 @@ def test_each_optimiser_steps_as_pytorchs_class_does(kind):
         (ours.sin() + theirs.sin()).sum().backward()
         optimizer.step(0.1)
         twin.step()
-        twin.zero_grad()
+        ours.grad = theirs.grad = None
     assert torch.allclose(ours, theirs, atol=1e-6)
 
 

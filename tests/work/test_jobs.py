@@ -63,13 +63,10 @@ def test_a_small_study_starts_no_process(monkeypatch):
 def job(action, memory=0, **demand):
     @dataclass
     class Job:
-        key = None
+        key, libraries = None, ()
 
         def demand(self):
             return Demand(memory, **demand)
-
-        def warm_up(self):
-            pass
 
         def __call__(self, bench):
             return {"result": action(bench)}
@@ -127,9 +124,8 @@ def test_workers_end_with_a_killed_parent_whose_script_has_no_main_guard():
         "from outsample.core.cores import Demand\n"
         "from outsample.work import Work\n"
         "class Sleep:\n"
-        "    key = None\n"
+        "    key, libraries = None, ()\n"
         "    def demand(self): return Demand(0, slow=True)\n"
-        "    def warm_up(self): pass\n"
         "    def __call__(self, bench): print('working', flush=True); time.sleep(600)\n"
         "with Work(2).at(None) as desk: desk.do([Sleep()] * 2, id)\n"
     )

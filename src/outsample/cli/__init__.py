@@ -7,11 +7,13 @@ from io import TextIOWrapper
 from outsample.cli.commands import app
 from outsample.cli.terminal import NoteHandler, printable
 from outsample.core.errors import InputError
+from outsample.core.startup import collect_garbage_rarely
 
 BAD_INPUT = 2
 
 
 def main() -> None:
+    collect_garbage_rarely()
     log = logging.getLogger("outsample")
     log.setLevel(logging.INFO)
     log.handlers = [NoteHandler()]

@@ -7,9 +7,10 @@ import typer
 from typer import Argument, Option
 
 from outsample.cli.comparing import print_comparison
-from outsample.cli.predicting import Form, Rows, form_of, give_prediction, start_quickly
+from outsample.cli.predicting import Form, Rows, form_of, give_prediction
 from outsample.cli.terminal import print_audit, print_run, progress_bar
 from outsample.core.errors import InputError
+from outsample.core.startup import import_for
 
 if TYPE_CHECKING:
     from outsample.api import Study
@@ -137,7 +138,7 @@ def predict(
     from outsample.study.run import Run
 
     form, loaded = form or form_of(out), Run.load(run)
-    start_quickly(loaded)
+    import_for(loaded.study_text)
     prediction = predicting.predict(loaded, data, since=since, trust=trust or ())
     give_prediction(prediction, show, form, out)
     if prediction.verdict.result == "leak":
@@ -242,6 +243,9 @@ def _pairs(texts: list[str] | None, option: str) -> dict[str, str]:
 
 
 def _run(study: "Study", out: Path | None, **work: Any) -> None:
+    from outsample.study.loading import to_yaml
+
+    import_for(to_yaml(study))
     with progress_bar() as progress:
         finished = study.run(out=out, progress=progress, **work)
     print_run(finished)

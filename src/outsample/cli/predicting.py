@@ -1,15 +1,10 @@
 """What `predict` prints or writes."""
 
-import atexit
-import gc
 import json
 import logging
-import sys
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from outsample.study.predicting import Prediction
-    from outsample.study.run import Run
 
 log = logging.getLogger("outsample")
-
-OPTIONAL = ("pandas", "sklearn")
 
 
 class Form(StrEnum):
@@ -46,27 +38,6 @@ def form_of(out: Path | None) -> Form:
     if out is not None and out.suffix.lower() not in forms:
         raise InputError(f"{out}: unknown format. End the name in .csv or .json, or give --format.")
     return Form.table if out is None else forms[out.suffix.lower()]
-
-
-def start_quickly(run: "Run") -> None:
-    """Most of a short process's time goes on imports, and on collecting garbage among them."""
-    if sys.modules.keys() & OPTIONAL:  # This process does other work too.
-        return
-    gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
-    # LightGBM and TA-Lib load these if they can. Only a user's own code could need them to.
-    text = run.study_text
-    if "kind: python" in text or "kind: sklearn" in text:
-        return
-    sys.modules.update(dict.fromkeys(OPTIONAL))  # type: ignore[arg-type]
-    try:
-        for kind, library in {"lightgbm": "lightgbm", "indicator": "talib"}.items():
-            if f"kind: {kind}" in text:
-                with suppress(ImportError):  # Then it is imported as usual, when it is needed.
-                    import_module(library)
-    finally:
-        for name in OPTIONAL:
-            del sys.modules[name]
 
 
 def give_prediction(prediction: "Prediction", rows: Rows, form: Form, out: Path | None) -> None:

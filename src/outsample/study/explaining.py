@@ -17,12 +17,12 @@ def explain(
     problem: Problem, model: Fitted, train: Samples, rows: Ints, among: int
 ) -> dict[str, pl.DataFrame]:
     """From the test `rows`. Those that can be afforded are shared `among` so many models."""
-    plan, tables = problem.plan, model.tables()
+    plan, tables = problem.plan, dict[str, pl.DataFrame]()
     assert isinstance(plan.model, Learner)
     if not len(test := train.at(problem.labelled(rows))):
         return tables
     if isinstance(model, Inspected):
-        tables |= model.tables_of(test) | _seeds(model, tables["training"], test)
+        tables |= model.tables_of(test) | _seeds(model, model.tables()["training"], test)
     if "mda" in plan.importance:
         tables["mda"] = permutation_importance(model, test, plan.seed, among, plan.model.history)
     if "shap" in plan.importance:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -33,9 +32,9 @@ class StudyTask:
     def demand(self) -> Demand:
         return self._learner.demand(self.cells)
 
-    def warm_up(self) -> None:
-        for name in self._learner.libraries:
-            import_module(name)
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return self._learner.libraries
 
     @property
     def _learner(self) -> Learner:
@@ -95,9 +94,9 @@ class FitTask(StudyTask):
         result["transforms"], common = transforms.stored, transforms.tables()
         if self.plan.select:
             common["selected"] = pl.DataFrame({"feature": train.names})
-        parts: dict[str, dict[str, Any]] = {"common": common}
+        parts: dict[str, dict[str, Any]] = {"common": common, "table": model.tables()}
         if self.assignment.data:
-            parts["table"] = explain(problem, model, train, rows, len(fitters))
+            parts["table"] |= explain(problem, model, train, rows, len(fitters))
             parts["file"] = files_of(model.save)
         return result | {f"{k}/{name}": v for k, own in parts.items() for name, v in own.items()}
 

@@ -21,7 +21,7 @@ class Memo:
         """A thread that asks for what another is making waits for it."""
         key = repr(identity)  # Steps that hold a dict have no hash.
         with self._lock:
-            making, made = self._kept[key] = self._kept.pop(key, None) or (Lock(), list[Any]())
+            making, made = self._kept[key] = self._kept.pop(key, (Lock(), []))
             if len(self._kept) > self._room:
                 del self._kept[next(iter(self._kept))]
         with making:

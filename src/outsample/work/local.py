@@ -15,7 +15,7 @@ from outsample.core.cache import cache_folder
 from outsample.core.cores import Demand, allowing, one_blas_thread, usable_cores
 from outsample.work.memory import free_memory
 from outsample.work.parcel import Layout, Parcel
-from outsample.work.tasks import Receiver, Task
+from outsample.work.tasks import Receiver, Task, warm_up
 from outsample.work.worker import Worker
 
 PATIENCE = 0.75  # seconds of work before any process is started
@@ -39,13 +39,13 @@ class Local:
         shift = _Shift(tasks, receive, self._jobs // lanes if threaded else 1)
         here = partial(shift.work_here, self._bench)
         if threaded:
-            tasks[0].warm_up()
+            warm_up(tasks[0])
             helpers = [Thread(target=here) for _ in range(lanes - 1)]
         else:
             if any(demand.slow for demand in demands):
                 self._patience = 0
             elif self._patience > 0:
-                tasks[0].warm_up()  # Imports say nothing of how long the work is.
+                warm_up(tasks[0])  # Imports say nothing of how long the work is.
             alive = [worker for worker in self._workers if not worker.stopped][: lanes - 1]
             helpers = [Thread(target=self._feed, args=(w, shift), daemon=True) for w in alive]
         with one_blas_thread():

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,10 +29,11 @@ class Task(Protocol):
     def key(self) -> str | None:
         """Tasks with one key give one result. None where that cannot be promised."""
 
-    def demand(self) -> Demand: ...
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Its slow imports."""
 
-    def warm_up(self) -> None:
-        """Import what it needs."""
+    def demand(self) -> Demand: ...
 
     def __call__(self, bench: Any) -> Bundle: ...
 
@@ -41,6 +43,11 @@ class Crew(Protocol):
         """Start the tasks in order, and return when all are done."""
 
     def close(self) -> None: ...
+
+
+def warm_up(task: Task) -> None:
+    for name in task.libraries:
+        import_module(name)
 
 
 def digest(*parts: object) -> str:

@@ -14,12 +14,20 @@ from typing import IO, Any
 import cloudpickle
 
 from outsample.core.cores import allowing, one_blas_thread
+from outsample.core.startup import import_lean
 from outsample.work.parcel import Layout, Parcel
-from outsample.work.tasks import Bundle, Task
+from outsample.work.tasks import Bundle, Task, warm_up
 
 ONE_THREAD = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # Unlike multiprocessing's, this start does not run the user's script again.
-START = "import sys; sys.path[:] = sys.argv[1:]; from outsample.work.worker import serve; serve()"
+START = """
+import sys
+sys.path[:] = sys.argv[1:]
+from outsample.core.startup import collect_garbage_rarely
+collect_garbage_rarely()
+from outsample.work.worker import serve
+serve()
+"""
 
 
 class Worker:
@@ -83,8 +91,10 @@ def serve() -> None:
     Thread(target=listen, daemon=True).start()
     try:
         path, layout, like = messages.get()
+        if "lightgbm" in like.libraries:
+            import_lean("lightgbm")
         bench = Parcel.mapped(path, layout).bench
-        like.warm_up()
+        warm_up(like)
         with allowing(1, Event()), one_blas_thread():
             _send({}, answers)
             while True:

@@ -16,20 +16,19 @@ RMSPROP: dict[str, Any] = PLAIN | {"alpha": 0.9, "momentum": 0, "centered": Fals
 class Optimizer:
     def __init__(self, kind: str, weights: Iterable[Tensor]) -> None:
         self.kind, self.weights = kind, list(weights)
-        counted_on = self.weights[0].device if kind == "adam" else "cpu"
+        device = self.weights[0].device if kind == "adam" else "cpu"
         self._states = [
             (
                 each,
                 torch.zeros_like(each),
                 torch.zeros_like(each),
-                torch.zeros((), device=counted_on),
+                torch.zeros((), device=device),
             )
             for each in self.weights
         ]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """Uses up the gradients."""
         used = (state for state in self._states if state[0].grad is not None)
         weights, means, squares, counts = map(list, zip(*used, strict=True))
         gradients = [each.grad for each in weights]
@@ -37,5 +36,3 @@ class Optimizer:
             adam(weights, gradients, means, squares, [], counts, lr=rate, **ADAM)
         else:
             rmsprop(weights, gradients, squares, [], [], counts, lr=rate, **RMSPROP)
-        for each in weights:
-            each.grad = None

@@ -44,17 +44,19 @@ class Trainer:
         held, units = net.windows(validation), net.units(validation)
         held.aim_at(net.targets(validation))
 
-        def check() -> tuple[float, float | None]:
-            raw, targets = raw_outputs(net, held), held.targets[held.rows]
+        def check(raw: Tensor) -> tuple[float, float | None]:
+            targets = held.targets[held.rows]
             loss = _finite(held.mean(net.head.loss(raw, targets), held.rows), "validation")
             net.head.calibrate(raw, targets)
             return loss, scorer(validation, net.outputs(raw, units)) if scorer else None
 
-        untrained = {"validation_loss": check()[0], "monitor": options.monitor, "kept": False}
+        with torch.no_grad():  # An untrained network says the same of every window.
+            naive = net.eval()(held.batch(slice(1))).expand(len(held), -1, -1)
+        untrained = {"validation_loss": check(naive)[0], "monitor": options.monitor, "kept": False}
         checkpoints, stretches, best = Checkpoints(options.monitor, options.patience), [], {}
         for stretch in self._stretches():
             stretches.append(stretch)
-            if checkpoints.add(*check()):
+            if checkpoints.add(*check(raw_outputs(net, held))):
                 best = {name: value.clone() for name, value in net.state_dict().items()}
             if checkpoints.stalled:
                 break
@@ -91,6 +93,7 @@ class Trainer:
             yield from map(windows.batch, chosen.split(self._options.batch))  # type: ignore[no-untyped-call]
 
     def _step(self, batch: Batch, step: int) -> Tensor:
+        self._net.zero_grad()
         loss = self._net.training_loss(batch, Lesson(step / self._steps, self._rng))
         loss.backward()  # type: ignore[no-untyped-call]
         if clip := self._options.clip:
