@@ -21,6 +21,7 @@ from scipy.signal import lfilter
 from benchmarks import Timing
 from outsample import Study
 from outsample.data import Simulated
+from outsample.models.lightgbm import PASSED
 
 SYMBOLS = 14
 FULL = 30_000, {"model.rounds": 100}
@@ -70,7 +71,7 @@ def _recipe(path: Path, study: Study) -> float:
     targets = _targets(closes, study.label.window)
     usable = features.notna().all(axis=1) & targets.notna().all(axis=1)
     features, targets = features[usable], targets[usable]
-    own = model.model_dump(exclude={"kind", "scope", "alpha", "rounds", "patience", "params"})
+    own = model.model_dump(include={"objective", *PASSED})
     params = own | model.params | {"bagging_freq": 1, "metric": "None", "verbosity": -1}
     rows, forecasts = np.arange(len(features)), targets * np.nan
     for symbol in targets:

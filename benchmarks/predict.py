@@ -55,8 +55,8 @@ def _timing(folder: Path, periods: int) -> Timing:
         ours()
 
     assert np.isclose(ours(), peer(), rtol=1e-9, atol=0)
-    name = f"predict, {periods:,} bars"
-    return Timing(name, "pandas and LightGBM", best_time(uncached, 3), best_time(peer, 3))
+    name = f"pandas and LightGBM, on {periods:,} bars"
+    return Timing("predict", name, best_time(uncached, 3), best_time(peer, 3))
 
 
 def run(quick: bool) -> list[Timing]:

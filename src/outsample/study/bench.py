@@ -38,8 +38,8 @@ class Bench:
 
     @cached_property
     def latest(self) -> Memo:
-        """For the work that one fold's tasks share, which can be as large as the features."""
-        return Memo(MEMO_BYTES)
+        """For the work that a fold's tasks share, which can be as large as the features."""
+        return Memo(MEMO_BYTES, least=2)
 
     @cached_property
     def _posed(self) -> Memo:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -28,9 +29,12 @@ class StudyTask:
     """Portable."""
     cells: int
     """The training rows times the features."""
+    copied: int
+    """The bytes of features that it makes for all rows, by transforming or by tuning them."""
 
     def demand(self) -> Demand:
-        return self._learner.demand(self.cells)
+        own = self._learner.demand(self.cells)
+        return own._replace(memory=own.memory + 2 * self.copied)
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -108,6 +112,15 @@ class FitTask(StudyTask):
             (train, tail, _), seed = prepared, seed_of(problem, given.number)
             fitters = symbol_fitters(learner_of(problem), train, tail, symbols_of(problem), seed)
         return _Ground(problem, prepared, given.test.rows, fitters)
+
+
+def in_working_order(folds: list[list[FitTask]]) -> list[FitTask]:
+    """Later folds are usually larger, and so go first. A fold's first task prepares it for its
+    other symbols, so it starts halfway through the fold before, and none of them waits."""
+    ordered = folds[-1][:1]
+    for (_, *rest), following in pairwise([*reversed(folds), []]):
+        ordered += [*rest[: len(rest) // 2], *following[:1], *rest[len(rest) // 2 :]]
+    return ordered
 
 
 def part_of(result: Bundle, part: str) -> dict[str, Any]:

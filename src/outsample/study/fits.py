@@ -54,8 +54,9 @@ class Fit:
         if learner_of(self.problem).scope == "per_symbol":
             spans = symbols_of(self.problem).items()
             counts = {symbol: len(rows_of(span, train.rows)) for symbol, span in spans}
+        copied = train.nbytes * bool(portable.transforms or self.settings)
         return [
-            FitTask(portable, count * len(train.names), assignment, symbol)
+            FitTask(portable, count * len(train.names), copied, assignment, symbol)
             for symbol, count in counts.items()
             if count
         ]

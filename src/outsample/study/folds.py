@@ -12,7 +12,7 @@ from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.errors import InputError
 from outsample.models import Given
 from outsample.splits import Packed
-from outsample.study.fit_tasks import Assignment, FitTask
+from outsample.study.fit_tasks import Assignment, in_working_order
 from outsample.study.fits import Fit
 from outsample.study.fitting import FINAL, answered
 from outsample.study.given import given_values
@@ -62,11 +62,11 @@ def forecast_folds(shop: Workshop, dates: Ints | None = None) -> tuple[list[Test
     if isinstance(plan.model, Given):
         return [take_given(plan.model, base)], None
     dates = fold_dates(base) if dates is None else dates
-    fits, tasks = {}, list[FitTask]()
+    fits, groups = {}, []
     for fit, given in _planned(shop, dates):
         fits[given.number] = fit, given.test
-        # Later folds are usually larger, and the largest should start first.
-        tasks[:0] = fit.tasks(shop.porter.portable(fit.problem.plan), given)
+        groups.append(fit.tasks(shop.porter.portable(fit.problem.plan), given))
+    tasks = in_working_order(groups)
     results: dict[int, dict[str | None, Bundle]] = defaultdict(dict)
     with shop.progress.counting("fits", len(tasks)) as tell:
         for task, result in zip(tasks, shop.desk.do(tasks, tell), strict=True):

@@ -52,14 +52,14 @@ class Tuner:
         folds = PackedFolds(self._inner_folds(rows, number))
         terms = self._objective, tune.min_trades, shop.data
         contest = Contest(number, Packed(rows), folds, Packed(test), *terms)
-        cells = len(rows) * len(self._base.samples.names)
+        cells, copied = len(rows) * len(self._base.samples.names), self._base.samples.nbytes
 
         def attempt_all(new: list[Settings], thresholds: Thresholds, start: int) -> list[Attempt]:
             tasks, attempts = {}, {}
             for place, settings in enumerate(new):
                 try:
                     plan = shop.porter.portable(vary(self._base.plan, settings))
-                    tasks[place] = TrialTask(plan, cells, contest, thresholds)
+                    tasks[place] = TrialTask(plan, cells, copied, contest, thresholds)
                 except InputError as error:
                     attempts[place] = Attempt(settings, [], "failed", str(error))
             results = shop.desk.do([*tasks.values()], lambda done: tell(start + done))
