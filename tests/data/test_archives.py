@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from outsample.core.errors import InputError
-from outsample.data.archives import blocks, inner_name
+from outsample.data.archives import blocks
 from outsample.data.origin import Origin
 
 TEXT = np.random.default_rng(1).bytes(700_000).hex().encode()
@@ -27,11 +27,6 @@ def test_the_content_decides_how_a_file_is_unpacked():
     Path("packed.csv").write_bytes(gzip.compress(TEXT[:99], 1) + gzip.compress(TEXT[99:], 1))
     write_zip("a.zip", {"data/": b"", "data/b.csv": TEXT, "__MACOSX/._b.csv": b"x"})
     assert unpack("unpacked.csv.gz") == unpack("packed.csv") == unpack("a.zip") == TEXT
-    assert [inner_name(Path(n)) for n in ("a.zip", "c.csv.gz", "d.txt")] == [
-        "b.csv",
-        "c.csv",
-        "d.txt",
-    ]
 
 
 @pytest.mark.parametrize("name", ["a.gz", "a.zip"])

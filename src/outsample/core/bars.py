@@ -5,6 +5,7 @@ volume are float64 and never null.
 """
 
 from collections.abc import Iterator
+from typing import SupportsInt
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,8 @@ BASKET_WEIGHT = "basket_weight"
 SESSION_CLOSE = "session_closes_at"
 # The price that an order gets at a bar's open. Real files have opens outside the range.
 OPENING_FILL = pl.col("open").clip("low", "high")
+# Whether one symbol's bars so far are a series of closes, with no move within any bar.
+ONLY_CLOSES = (pl.col("high") == pl.col("low")).cum_min()
 
 
 def symbol_edges(bars: pl.DataFrame) -> Ints:
@@ -34,6 +37,12 @@ def each_symbol(bars: pl.DataFrame) -> Iterator[pl.DataFrame]:
     edges = symbol_edges(bars)
     for first, length in zip(edges[:-1], np.diff(edges), strict=True):
         yield bars.slice(int(first), int(length))
+
+
+def describe_row(bars: pl.DataFrame, row: SupportsInt) -> str:
+    """Where a bar is, for a message."""
+    symbol, time = bars.select("symbol", "time").row(int(row))
+    return f"{symbol} at {time:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
 
 def given_weights(bars: pl.DataFrame) -> Floats:

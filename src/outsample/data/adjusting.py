@@ -32,7 +32,8 @@ def _jumps(bars: pl.DataFrame, origin: Origin) -> Floats:
     def given(name: str) -> Floats:
         return floats(bars[name]) if name in bars else np.full(bars.height, np.nan)
 
-    before, symbol = given("close")[:-1], bars["symbol"][0]
+    symbol = bars["symbol"][0].replace("{", "{{").replace("}", "}}")  # Notes are templates.
+    before = given("close")[:-1]
     gaps = _ratio(given("open")[1:] / before)
     jumps = _ratio(given("pre_close")[1:] / before)
     jumps[abs(jumps - 1) < _ROUNDING] = 1
@@ -49,25 +50,21 @@ def _jumps(bars: pl.DataFrame, origin: Origin) -> Floats:
         origin.count(
             ((listed != 1) & (jumps == 1)).sum(),
             "split or dividend date",
-            f"The prices of {_plain(symbol)} already allow for {{}}, and were left as they are.",
+            f"The prices of {symbol} already allow for {{}}, and were left as they are.",
         )
     origin.count(
         (jumps[~rolls] != 1).sum(),
         "split or dividend date",
-        f"Adjusted the earlier prices of {_plain(symbol)} for {{}}.",
+        f"Adjusted the earlier prices of {symbol} for {{}}.",
     )
     # The new contract's own previous close, where there is one, keeps the real overnight move.
     jumps = np.where(rolls & (jumps == 1), gaps, jumps)
     origin.count(
         (jumps[rolls] != 1).sum(),
         "contract roll",
-        f"Scaled the earlier prices of {_plain(symbol)} to take out the jump at {{}}.",
+        f"Scaled the earlier prices of {symbol} to take out the jump at {{}}.",
     )
     return jumps
-
-
-def _plain(symbol: str) -> str:
-    return symbol.replace("{", "{{").replace("}", "}}")
 
 
 def _ratio(values: Floats) -> Floats:

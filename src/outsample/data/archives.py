@@ -41,7 +41,9 @@ def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
                     )
                 yield block
     except _DAMAGE as error:
-        raise _damaged(error, origin) from error
+        raise origin.refusal(
+            f"is cut off or damaged ({error}). Download or copy it again."
+        ) from error
     except OSError as error:
         raise origin.refusal(f"cannot be read ({error.strerror}). Check the file.") from error
 
@@ -53,22 +55,6 @@ def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
         while (item := coming.popleft().result()) is not None:
             coming.append(thread.submit(next, items, None))
             yield item
-
-
-def inner_name(file: Path) -> str:
-    """The name that the file has once unpacked."""
-    origin = Origin(file.name)
-    match file.suffix.lower():
-        case ".gz":
-            return file.stem
-        case ".zip":
-            try:
-                with ZipFile(file) as archive:
-                    return PurePosixPath(_member(archive, origin).filename).name
-            except (BadZipFile, OSError) as error:
-                raise _damaged(error, origin) from error
-        case _:
-            return file.name
 
 
 def _unpacked(raw: IO[bytes], origin: Origin) -> AbstractContextManager[IO[bytes]]:
@@ -97,7 +83,3 @@ def _member(archive: ZipFile, origin: Origin) -> ZipInfo:
     if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise origin.refusal("has a password or a rare kind of compression. Unpack it yourself.")
     return member
-
-
-def _damaged(error: Exception, origin: Origin) -> Exception:
-    return origin.refusal(f"is cut off or damaged ({error}). Download or copy it again.")

@@ -13,9 +13,9 @@ from pathlib import Path
 import polars as pl
 
 from outsample.core.cache import atomic, cache_folder, cache_limit, trim_cache
+from outsample.data.columnwise import by_column
 from outsample.data.market import Market
 from outsample.data.sessions import Sessions
-from outsample.data.thrift import by_column
 
 SMALLEST = 200_000  # bytes. Less is read as fast as it is looked up.
 SECOND = 10**9

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from outsample.core.bars import PRICES, each_symbol
+from outsample.core.bars import ONLY_CLOSES, PRICES, each_symbol
 from outsample.data.adjusting import adjust
+from outsample.data.columnwise import keep, sort
 from outsample.data.oddities import note_oddities
 from outsample.data.origin import Origin
-from outsample.data.thrift import keep, sort
 
 _ROUNDING = 1e-9  # Adjusted prices miss their range by this much without being odd.
 _FEW_STEPS = 10
@@ -74,7 +74,7 @@ def _keep_priced(rows: pl.DataFrame, origin: Origin) -> None:
     if rows.select((lowest == 0).any()).item():
         values = lowest.filter(lowest != 0).unique().sort()
         near = values.min() < _FEW_STEPS * values.diff().min().fill_null(values.min())
-        rate = near & (pl.col("high") == pl.col("low")).all() & (pl.col("volume").sum() == 0)
+        rate = near & ONLY_CLOSES.all() & (pl.col("volume").sum() == 0)
         real = rows.select((lowest != 0) | ((lowest.min() < 0) | rate).over("symbol")).to_series()
         origin.count(keep(rows, real), "row", "Dropped {} with a price of zero.")
     possible = rows["high"] >= rows["low"]

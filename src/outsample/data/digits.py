@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from outsample.core.bars import DAY, TIME
+from outsample.data.date_orders import likely_orders
 from outsample.data.names import UNNAMED, key
-from outsample.data.orders import likely_orders
 from outsample.data.spellings import FIRST_YEAR
 
 _EXCEL_DAY_OF_1970 = 25_569

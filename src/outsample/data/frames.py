@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from outsample.core.bars import COLUMNS, TIME
-from outsample.data.mistakes import checked
 from outsample.data.options import Reading
 from outsample.data.reader import read_frame, read_paths
+from outsample.data.validation import checked
 
 _LAYOUT = list(zip(COLUMNS, [pl.String, TIME, TIME, *[pl.Float64] * 5], strict=True))
 

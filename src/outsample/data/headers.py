@@ -8,8 +8,6 @@ from outsample.core.errors import suggest
 from outsample.data.names import ALIASES, key
 from outsample.data.origin import Origin
 
-__all__ = ["ALIASES", "find_headers", "other_columns", "refuse_missing"]
-
 # Names with a word more: `Volume BTC`, `BTC Volume`, `1. open`, `AAPL.Close`.
 _LOOSE = {
     "volume": r"(?i)vol(ume)?[ _.]?(?!.*(ma|avg|change|ratio|%))(from|\W*[a-z]{3,5}\W*)",

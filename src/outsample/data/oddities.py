@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from outsample.core.bars import each_symbol
+from outsample.core.bars import ONLY_CLOSES, each_symbol
 from outsample.data.origin import Origin
 
 _OPEN, _HIGH, _LOW, _CLOSE = map(pl.col, ("open", "high", "low", "close"))
@@ -16,7 +16,7 @@ def note_oddities(rows: pl.DataFrame, origin: Origin) -> None:
     gap = (_OPEN / _CLOSE.shift()).log().abs()
     usual = (_CLOSE / _CLOSE.shift()).log().abs().median()
     # A rate near zero doubles all the time.
-    is_price = (_LOW.min() > 0) & ((_HIGH > _LOW).any() | (_LOW.min() >= 1))
+    is_price = (_LOW.min() > 0) & (~ONLY_CLOSES.all() | (_LOW.min() >= 1))
     jump = is_price & (gap > _SMALLEST_SPLIT) & (gap > _WILD * usual)
 
     top = pl.max_horizontal(_OPEN, _CLOSE, _HIGH.shift(), _HIGH.shift(-1))

@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from outsample.core.durations import parse_duration
 from outsample.core.errors import suggest
 from outsample.core.step import Step
-from outsample.data.headers import ALIASES
 from outsample.data.moments import Moment, instant, stop
+from outsample.data.names import ALIASES
 from outsample.data.sessions import CalendarOption, Zone, stated
 from outsample.data.ticks import TRADE_COLUMNS, BarSize, is_event_size
 

@@ -23,7 +23,11 @@ class Origin:
         if bad.any():
             row = bad.arg_true()[0]
             cell = "an empty cell" if column[row] is None else f"'{str(column[row])[:60]}'"
-            raise self.refusal(f"row {row + 1}, column '{column.name}': {cell} {message}")
+            number = self.rows_above(row) + 1
+            raise self.refusal(f"row {number}, column '{column.name}': {cell} {message}")
+
+    def rows_above(self, row: int) -> int:
+        return row
 
     def note(self, sentence: str) -> None:
         self.notes.append(f"{self.name}: {sentence}")

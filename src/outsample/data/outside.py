@@ -1,5 +1,6 @@
 """Other series join a study's bars as of when they were published."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, Self
 
@@ -68,6 +69,7 @@ def join(
     `whole_days` says that the market's days really do run to midnight UTC.
     """
     ends = ticks(bars["end"]) if whole_days else _earliest_ends(bars, origin)
+    names_by_rule = defaultdict(list)
     for options, own in series:
         name = options.name or own["symbol"][0]
         columns = {column_name(name, column): column for column in options.columns}
@@ -86,11 +88,13 @@ def join(
                 f"bars would have no recent value, and `max_missing` is {options.max_missing:g}."
             )
             continue
-        origin.note(f"Joined the series {name}, taking each value as known {rule}.")
+        names_by_rule[rule].append(name)
         bars = bars.with_columns(
             pl.Series(ours, np.where(fresh, floats(own[theirs])[latest], np.nan), nan_to_null=True)
             for ours, theirs in columns.items()
         )
+    for rule, names in names_by_rule.items():
+        origin.note(f"Joined the series {', '.join(names)}, taking each value as known {rule}.")
     return bars
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import DAY, ticks
+from outsample.core.bars import DAY, ONLY_CLOSES, ticks
 from outsample.core.durations import format_duration
 from outsample.data.spacing import is_dated, regular_length
 
@@ -26,7 +26,7 @@ def known_at(series: pl.DataFrame, lag: int | None) -> tuple[Ints, str]:
     ends = ticks(series["end"])
     if lag is not None:
         return ends + lag, f"{format_duration(lag)} after its period ends"
-    if (series["high"] > series["low"]).any():
+    if not series.select(ONLY_CLOSES.all()).item():
         return ends, "when its bar ends"
     length = regular_length(series) or 0
     dates = series["time"].dt.date().to_numpy()

@@ -12,18 +12,19 @@ from outsample.core.errors import InputError
 from outsample.data.basket import weighed
 from outsample.data.cache import cached
 from outsample.data.checks import clean, traded
-from outsample.data.contest import Assets, contest_files
+from outsample.data.columnwise import keep
+from outsample.data.gresearch import Assets, contest_files
 from outsample.data.market import Market
 from outsample.data.moments import instant, stop
 from outsample.data.options import Reading
 from outsample.data.origin import Origin
+from outsample.data.paths import find_files, stem
 from outsample.data.resampling import resample
 from outsample.data.rows import read_rows
 from outsample.data.sessions import Sessions, place, stated
 from outsample.data.simulated import Simulated
 from outsample.data.symbols import default_names, pick
-from outsample.data.tables import file_table, find_files, frame_table, head_table, stem
-from outsample.data.thrift import keep
+from outsample.data.tables import file_table, frame_table, head_table
 from outsample.data.ticks import holds_trades, read_trades
 
 TRADES_EVERY = "1m"

@@ -7,12 +7,11 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, as_times, each_symbol, ticks
-from outsample.core.durations import WEEK, format_duration
+from outsample.core.durations import format_duration
 from outsample.data.origin import Origin
 from outsample.data.sessions import ALWAYS, Sessions, within
-from outsample.data.spacing import is_dated, regular_length
+from outsample.data.spacing import is_dated, period_starts, regular_length
 
-_FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday.
 _BASE_VOLUMES = ("homeNotional", "base_volume")
 # Other columns that add up over time, unless their names show a rate or an average.
 _AMOUNT = re.compile(
@@ -80,15 +79,11 @@ def adds_up(column: pl.Series) -> bool:
     return bool(_AMOUNT.search(name)) and not _LEVEL.search(name)
 
 
-def _floor(times: Ints, every: int) -> Ints:
-    return times - (times - (0 if every % WEEK else _FIRST_MONDAY)) % every
-
-
 def _periods(bars: pl.DataFrame, every: int, sessions: Sessions) -> tuple[Ints, Ints]:
     """When each bar's period starts and is due to end: counted from an open, cut at a close."""
     times = ticks(bars["time"])
     if sessions.continuous:
-        starts = _floor(times, every)
+        starts = period_starts(times, every)
         return starts, starts + every
     schedule = sessions.around(bars)
     part = schedule.at(schedule.part(times))
@@ -102,7 +97,7 @@ def _days(bars: pl.DataFrame, every: int, sessions: Sessions) -> tuple[Ints, Int
     schedule = sessions.schedule(int(times.min()), int(times.max()) + every)
     dated = is_dated(bars)
     dates = times if dated else schedule.date[schedule.part(times)]
-    starts = _floor(dates, every)
+    starts = period_starts(dates, every)
     last = schedule.date[np.searchsorted(schedule.date, starts + every) - 1]
     # A daily bar knows its own close, which can be earlier than that of a mixed market.
     return starts, np.where(dated & (dates == last), ticks(bars["end"]), schedule.day_ends(last))

@@ -134,11 +134,8 @@ def _prices(
 
 
 def _numbers(name: str, cells: pl.Series, decimal: Decimal | None, origin: Origin) -> pl.Series:
-    if name == "vwap" and cells.dtype in (
-        pl.String,
-        pl.Float32,
-        pl.Float64,
-    ):  # Some vendors divide by a volume of zero.
+    if name == "vwap" and (cells.dtype == pl.String or cells.dtype.is_float()):
+        # Some vendors divide by a volume of zero.
         endless = cells.cast(pl.Float64, strict=False).is_infinite()
         origin.count(endless.sum(), "row", "Left the infinite VWAP of {} empty.")
         cells = cells.set(endless.fill_null(False), None) if endless.any() else cells

@@ -17,7 +17,7 @@ from outsample.data.origin import Origin
 from outsample.data.outside import Outside, join
 from outsample.data.reader import read_frame, read_paths, read_simulated
 from outsample.data.simulated import Simulated
-from outsample.data.sources import AnyDownload, Binance, Bitmex, Ccxt, Fred, Progress, Yahoo
+from outsample.data.sources import Binance, Bitmex, Ccxt, Fred, Progress, Yahoo
 
 Source = Annotated[Simulated | Bitmex | Binance | Ccxt | Yahoo | Fred, Field(discriminator="kind")]
 
@@ -27,9 +27,6 @@ HEAD_START = timedelta(days=366)
 
 class Series(Outside):
     """An outside series, from a file or a download."""
-
-    source: AnyDownload | None = None
-    """A download, in place of `path`."""
 
     def found_in(self, folder: Path | None) -> Self:
         """With a file in place of the download. `GC=F` may be `gc_f.csv`."""
@@ -84,9 +81,6 @@ class Data(Reading):
     def _one_origin(self) -> Self:
         if self.path and self.source:
             raise ValueError("give `path` or `source`, not both.")
-        for series in self.series:
-            if bool(series.path) == bool(series.source):
-                raise ValueError("give each of `series` either a `path` or a `source`.")
         return self
 
     def load(self, frame: Any = None, *, progress: Progress | None = None) -> Market:

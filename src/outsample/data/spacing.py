@@ -5,11 +5,12 @@ import polars as pl
 
 from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, each_symbol, symbol_edges, ticks
-from outsample.core.durations import HOUR, YEAR
+from outsample.core.durations import HOUR, WEEK, YEAR
 from outsample.data.origin import Origin
 
 # Months, quarters and years get their longest length, so none is known before it is over.
 _CALENDAR_STEPS = ((28 * DAY, 31 * DAY), (89 * DAY, 92 * DAY), (365 * DAY, 366 * DAY))
+_FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday.
 _STRAY_DISTANCE = 5 * YEAR
 _MOST_STRAYS = 0.01
 
@@ -20,6 +21,12 @@ def is_dated(bars: pl.DataFrame) -> bool:
     if (times[:2] % DAY).any() or (times % DAY).any():
         return False
     return len(times) > 1 or (bars["end"] - bars["time"]).dt.total_hours()[0] not in range(5)
+
+
+def period_starts(times: Ints, length: int) -> Ints:
+    """When each time's period began. Weeks count from a Monday, and other periods from 1970."""
+    first = 0 if length % WEEK else _FIRST_MONDAY
+    return (times - first) // length * length + first
 
 
 def commonest(values: Ints) -> int:

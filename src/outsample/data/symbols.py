@@ -1,14 +1,14 @@
 """Naming the symbols of files that name none, and picking some."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import polars as pl
 
 from outsample.core.errors import suggest
+from outsample.data.columnwise import keep
 from outsample.data.names import LABELS, key
 from outsample.data.origin import Origin
-from outsample.data.thrift import keep
 
 _YEAR = r"(?:19[7-9]|20[0-4])\d"
 _DATE = re.compile(
@@ -79,9 +79,12 @@ def pick(bars: pl.DataFrame, wanted: Sequence[str], origin: Origin) -> pl.DataFr
     """`bars`, from which the other symbols are removed in place."""
     if not wanted:
         return bars
-    present = bars["symbol"].unique().sort().to_list()
-    for symbol in wanted:
-        if symbol not in present:
-            raise origin.refusal(f"has no symbol '{symbol}'. {suggest(symbol, present)}")
+    refuse_absent(wanted, set(bars["symbol"].unique()), origin)
     keep(bars, bars["symbol"].is_in(wanted))
     return bars
+
+
+def refuse_absent(wanted: Sequence[str], present: Set[str], origin: Origin) -> None:
+    for symbol in wanted:
+        if symbol not in present:
+            raise origin.refusal(f"has no symbol '{symbol}'. {suggest(symbol, sorted(present))}")

@@ -1,6 +1,5 @@
-"""Paths and frames become raw tables. The cells of a text file stay text, unless it is long."""
+"""Files and frames become raw tables. The cells of a text file stay text, unless it is long."""
 
-import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,60 +9,23 @@ from typing import Any
 
 import polars as pl
 
-from outsample.core.errors import InputError, suggest
 from outsample.data.archives import FIRST_BLOCK, blocks
+from outsample.data.columnwise import by_column, joined
 from outsample.data.delimited import Dialect, as_utf8
 from outsample.data.layouts import TICKER_MARK
-from outsample.data.names import distinct, is_known
+from outsample.data.names import distinct
 from outsample.data.numbers import decimal_mark, read_numbers
 from outsample.data.origin import Origin
+from outsample.data.paths import WORKBOOKS
 from outsample.data.plain import Types, plain_types, typed_parts
 from outsample.data.records import json_table
 from outsample.data.sheets import sheet_table
-from outsample.data.thrift import by_column, joined
-from outsample.data.wide import stacked
+from outsample.data.wide import flat_name, stacked, stored_name
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TEXTS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
-SUFFIXES = (*_TEXTS, *(f"{text}.gz" for text in _TEXTS), ".zip", ".parquet", ".feather", ".arrow")
-SUFFIXES += _WORKBOOKS
 _HEAD_ROWS = 1000
 _CHUNK_ROWS = 500_000
 
 Schema = Mapping[str, pl.DataType | type[pl.DataType]]
-
-
-def find_files(path: Path) -> list[Path]:
-    """The files that a file, folder or glob stands for."""
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        files = _data_files(path)
-        if not files:
-            raise InputError(
-                f"{path}: the folder has no CSV, JSON, Excel, Parquet or Feather files. "
-                "Name a file."
-            )
-        return files
-    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (absolute patterns)
-    if files := sorted(match for match in matches if match.is_file()):
-        return files
-    beside = [file.name for file in _data_files(path.parent)]
-    remedy = suggest(path.name, beside) if beside else "Check the path."
-    raise InputError(f"{path}: no such file. {remedy}")
-
-
-def _data_files(folder: Path) -> list[Path]:
-    visible = folder.glob("[!.~]*")  # Excel's lock files start with a tilde.
-    named = (file for file in visible if file.name.lower().endswith(SUFFIXES))
-    return sorted(file for file in named if not re.match(r"(?i)readme|licen[cs]e", file.name))
-
-
-def stem(file: Path) -> str:
-    """The file's name without `.csv.gz` or the like."""
-    inner = Path(file.stem)
-    packed = file.suffix.lower() in (".gz", ".zip") and inner.suffix.lower() in _TEXTS
-    return inner.stem if packed else file.stem
 
 
 def head_table(file: Path, origin: Origin) -> pl.DataFrame:
@@ -148,32 +110,14 @@ def _open(file: Path, origin: Origin) -> pl.LazyFrame | tuple[Dialect, Iterator[
         scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
         table: pl.LazyFrame = scan(file, glob=False)
         names = table.collect_schema().names()
-        return table.rename(dict(zip(names, distinct(_unpickled(names)), strict=True)))
-    if file.suffix.lower() in _WORKBOOKS and magic.startswith((b"PK", b"\xd0\xcf")):
+        return table.rename(dict(zip(names, distinct(list(map(stored_name, names))), strict=True)))
+    if file.suffix.lower() in WORKBOOKS and magic.startswith((b"PK", b"\xd0\xcf")):
         return sheet_table(file, origin).lazy()
     text = as_utf8(blocks(file, origin), origin)
     first = next(text, b"")
     if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', first):
         return json_table(b"".join([first, *text]), origin).lazy()
     return Dialect.of(first, origin), chain([first], text)
-
-
-def _unpickled(names: list[str]) -> list[str]:
-    """pandas stores a two-level name as the text `('Close', 'AAPL')`."""
-    pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", name) for name in names]
-    return [_joined(p.groups()) if p else name for name, p in zip(names, pairs, strict=True)]
-
-
-def _joined(levels: Sequence[object]) -> str:
-    """The field and then the ticker, whichever level each is on."""
-    parts = [str(level) for level in levels if level != ""]
-    if len(parts) == 2 and _is_field(parts[1]) > _is_field(parts[0]):
-        parts.reverse()
-    return TICKER_MARK.join(parts)
-
-
-def _is_field(name: str) -> tuple[bool, bool]:
-    return not name.isupper(), is_known(name)  # Tickers such as LOW and C are in capitals.
 
 
 @contextmanager
@@ -196,7 +140,7 @@ def frame_table(frame: Any, origin: Origin) -> pl.DataFrame:
         frame = frame.to_frame("close" if frame.name is None else frame.name)
     if not hasattr(frame, "set_index"):
         raise origin.refusal(f"got {type(frame).__name__}. Give a Polars or pandas frame.")
-    names = [_joined(name) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    names = [flat_name(name) if isinstance(name, tuple) else str(name) for name in frame.columns]
     frame = frame.set_axis(distinct(names), axis="columns")
     row_numbers = frame.index.name is None and frame.index.dtype.kind in "iu"
     repeated = all(name in frame for name in frame.index.names)

@@ -7,9 +7,9 @@ from datetime import time
 import polars as pl
 
 from outsample.core.bars import TIME
+from outsample.data.date_orders import likely_orders, refuse_half_swapped
 from outsample.data.digits import from_numbers, parted, whole_epochs
 from outsample.data.numbers import without_blanks
-from outsample.data.orders import likely_orders, refuse_half_swapped
 from outsample.data.origin import Origin
 from outsample.data.spellings import FIRST_YEAR, respelt
 
@@ -38,7 +38,7 @@ class Stamps:
         return self.times.dtype != TIME
 
 
-def is_clock(column: pl.Series) -> bool:
+def _is_clock(column: pl.Series) -> bool:
     """Whether the column holds times of day with no date."""
     first = without_blanks(column.drop_nulls().head(100)).drop_nulls().first()
     return re.match(r"\D{0,3}\d{1,2}(:\d\d| ?[aApP][mM])", str(first)) is not None
@@ -60,7 +60,7 @@ def with_clock(date: pl.Series, clock: pl.Series) -> pl.Series | None:
     elif text.str.contains(r"^0(\.\d+)?$").all():  # A share of the day.
         seconds = (text.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
         text = (seconds * 10**9).cast(pl.Time, strict=False).cast(pl.String)
-    elif not is_clock(text):
+    elif not _is_clock(text):
         return None
     day = without_blanks(date).str.replace(r"[T ]00:00(:00(\.0+)?)?$|^(\d{8})\.0$", "$3")
     if day.str.contains(r"^\d{5}(\.0)?$").all():
@@ -112,12 +112,18 @@ def in_utc(stamps: Stamps, symbols: pl.Series, timezone: str | None, origin: Ori
     which = pl.when(earlier).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
     zoned = wall.dt.replace_time_zone(timezone, ambiguous=which, non_existent="null")
     times = pl.DataFrame({"symbol": symbols, "wall": stamps.times}).select(zoned).to_series()
+    if times.null_count() > stamps.times.null_count():
+        refuse_skipped(stamps.times, timezone, stamps.cells, origin)
+    return _in_us(times)
+
+
+def refuse_skipped(wall: pl.Series, timezone: str, cells: pl.Series, origin: Origin) -> None:
+    real = wall.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
     origin.refuse_cells(
-        times.is_null() & stamps.times.is_not_null(),
-        stamps.cells,
+        real.is_null() & wall.is_not_null(),
+        cells,
         f"was skipped when the clocks went forward in {timezone}. Check `timezone`.",
     )
-    return _in_us(times)
 
 
 def _in_us(times: pl.Series) -> pl.Series:

@@ -1,18 +1,36 @@
 """Tables with columns for each symbol become long ones."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from outsample.core.bars import PRICES
 from outsample.data.layouts import TICKER_MARK
-from outsample.data.names import key, keys
+from outsample.data.names import is_known, key, keys
 from outsample.data.numbers import numbers_if_possible
 
 _TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9_.=/-]*")
 _VALUES = keys("value values val rate level nav index 0 값 値 值 wert valeur valor")
 _NOT_SERIES = keys("bid ask size qty amount weight id return returns")
+
+
+def flat_name(levels: Sequence[object]) -> str:
+    """A two-level name as the field and then the ticker, whichever level each is on."""
+    parts = [str(level) for level in levels if level != ""]
+    if len(parts) == 2 and _is_field(parts[1]) > _is_field(parts[0]):
+        parts.reverse()
+    return TICKER_MARK.join(parts)
+
+
+def stored_name(name: str) -> str:
+    """pandas stores a two-level name as the text `('Close', 'AAPL')`."""
+    levels = re.fullmatch(r"\('(.*)', '(.*)'\)", name)
+    return flat_name(levels.groups()) if levels else name
+
+
+def _is_field(name: str) -> tuple[bool, bool]:
+    return not name.isupper(), is_known(name)  # Tickers such as LOW and C are in capitals.
 
 
 def stacked(table: pl.DataFrame) -> pl.DataFrame:

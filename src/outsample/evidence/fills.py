@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Flags, Floats
-from outsample.core.bars import OPENING_FILL, change, each_symbol
+from outsample.core.bars import ONLY_CLOSES, OPENING_FILL, change, each_symbol
 
 TOO_SMOOTH = 0.4  # Real markets stay under half of this.
 
@@ -13,9 +13,8 @@ def is_smoothed(bars: pl.DataFrame) -> bool:
     """Whether each move largely repeats the last, as in Heikin-Ashi, averaged or filled prices."""
     close = pl.col("close")
     # A series of closes has no move within a bar: holding starts at the next close.
-    is_series = (pl.col("high") == pl.col("low")).all()
     held = (
-        pl.when(is_series)
+        pl.when(ONLY_CLOSES.all())
         .then(change(close, close.shift(-1)))
         .otherwise(change(OPENING_FILL, close))
     )

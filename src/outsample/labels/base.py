@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from outsample.core.arrays import Floats, Ints
-from outsample.core.bars import each_symbol, floats
+from outsample.core.bars import ONLY_CLOSES, each_symbol, floats
 from outsample.core.forecast import ForecastKind
 from outsample.core.prices import PricePath
 from outsample.core.step import Step
@@ -95,5 +95,5 @@ def last_rows_held(bars: pl.DataFrame, horizon: int) -> Ints:
     """For each row, where a holding of `horizon` bars from the next open ends."""
     # A series of closes has no move within a bar: holding starts at the next close. Only the bars
     # so far say that it is one, so that later bars cannot change a label.
-    only_closes = (bars["high"] == bars["low"]).cum_min().shift(-1, fill_value=False)
+    only_closes = bars.select(ONLY_CLOSES.shift(-1, fill_value=False)).to_series()
     return np.asarray(np.arange(bars.height) + min(horizon, bars.height) + only_closes.to_numpy())

@@ -1,6 +1,6 @@
 """What users say about a market's hours, and what we keep of it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -11,15 +11,12 @@ from outsample.core.durations import WEEK
 from outsample.core.errors import InputError, suggest
 from outsample.core.step import Step
 from outsample.data.sessions import exchanges, hours
+from outsample.data.sessions.hours import EVERY_DAY, WEEKDAYS, Day
 from outsample.data.sessions.schedule import Schedule
 from outsample.data.spacing import is_dated, regular_length
 
 WHOLE_DAY = ("00:00-24:00",)
 _MARGIN = 2 * WEEK  # longer than a market's holidays, so that every time has a next session
-
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-WEEKDAYS: tuple[Day, ...] = ("mon", "tue", "wed", "thu", "fri")
-EVERY_DAY: tuple[Day, ...] = (*WEEKDAYS, "sat", "sun")
 
 
 def _known_zone(zone: str) -> str:

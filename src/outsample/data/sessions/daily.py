@@ -7,8 +7,8 @@ import polars as pl
 
 from outsample.core.bars import DAY, as_times, ticks
 from outsample.data.sessions import exchanges
-from outsample.data.sessions.calendars import EVERY_DAY, WEEKDAYS, Sessions, stated
-from outsample.data.sessions.hours import weekday
+from outsample.data.sessions.calendars import Sessions, stated
+from outsample.data.sessions.hours import EVERY_DAY, WEEKDAYS, weekday
 
 _FUTURE_OR_CURRENCY = re.compile(r"[=_][FX]$")  # They share holidays with shares, but close later.
 

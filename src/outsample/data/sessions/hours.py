@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,10 @@ from outsample.core.durations import HOUR, MINUTE
 from outsample.core.errors import InputError
 from outsample.data.sessions.schedule import Schedule
 
-WEEK_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Day, ...] = ("mon", "tue", "wed", "thu", "fri")
+EVERY_DAY: tuple[Day, ...] = (*WEEKDAYS, "sat", "sun")
+
 _CLOCK = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
 _DAWN = 6 * HOUR
 
@@ -55,7 +59,7 @@ def timetable(
 ) -> Schedule:
     """The sessions dated from `first` to `last`. Hours know of no holidays."""
     dates = np.arange(first // DAY, last // DAY + 1) * DAY
-    dates = dates[np.isin(weekday(dates), [WEEK_DAYS.index(day) for day in days])]
+    dates = dates[np.isin(weekday(dates), [EVERY_DAY.index(day) for day in days])]
     parts = offsets(hours)
     # A night part with a break after it, as in China, trades on Friday night for Monday.
     night = (parts[:, 0] < 0) & (parts[:, 1] <= _DAWN) & (parts[:, 1] < parts[-1, 1])

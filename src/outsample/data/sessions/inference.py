@@ -9,8 +9,8 @@ import polars as pl
 from outsample.core.arrays import Flags, Ints
 from outsample.core.bars import DAY, ticks
 from outsample.core.durations import HOUR, MINUTE
-from outsample.data.sessions.calendars import ALWAYS, EVERY_DAY, WEEKDAYS, Sessions
-from outsample.data.sessions.hours import spell, wall_clock, weekday
+from outsample.data.sessions.calendars import ALWAYS, Sessions
+from outsample.data.sessions.hours import EVERY_DAY, WEEKDAYS, spell, wall_clock, weekday
 
 # One zone for each way of changing the clocks.
 _ZONES = ("UTC", "America/New_York", "Europe/London", "Australia/Sydney")

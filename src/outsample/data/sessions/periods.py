@@ -17,6 +17,7 @@ from outsample.core.durations import HOUR, MINUTE, SECOND, WEEK
 from outsample.data.sessions import daily
 from outsample.data.sessions.calendars import Sessions, stated
 from outsample.data.sessions.hours import wall_clock, weekday
+from outsample.data.sessions.stamps import MOVED_TO_OPEN
 from outsample.data.spacing import commonest
 
 _AFTERNOON, _EVENING, _LAST_MINUTE = 15 * HOUR, 17 * HOUR, DAY - MINUTE
@@ -72,7 +73,7 @@ class Periods:
 
     def _by_close(self, said: bool | None, shown: bool | None, bars: int) -> bool:
         if said is not None:
-            self.tally["Moved {} from a stamp at the close to the open."] += bars * said
+            self.tally[MOVED_TO_OPEN] += bars * said
             return said
         if shown is None:
             self.tally[_DOUBT.format("opens" if self.outside else "closes")] += bars

@@ -10,14 +10,14 @@ import polars as pl
 from outsample.core.bars import DAY, TIME, as_times, each_symbol, ticks
 from outsample.core.durations import HOUR, format_duration
 from outsample.data import spacing
+from outsample.data.columnwise import keep
 from outsample.data.origin import Origin
 from outsample.data.sessions import daily, exchanges
 from outsample.data.sessions.calendars import Hours, Sessions, stated
 from outsample.data.sessions.gaps import count_gaps
 from outsample.data.sessions.inference import infer
 from outsample.data.sessions.periods import Periods
-from outsample.data.sessions.stamps import mark_the_close
-from outsample.data.thrift import keep
+from outsample.data.sessions.stamps import MOVED_TO_OPEN, mark_the_close
 
 _STAMP = pl.col("time").dt.epoch("us")
 _CLOSE_STAMPED = pl.col("stamped_close")
@@ -127,7 +127,7 @@ def _intraday(
     """Give one symbol's rows their `time` and `end`."""
     unended = pl.col("end").is_null()
     by_close = _CLOSE_STAMPED.fill_null(False)
-    reason = "Moved {} from a stamp at the close to the open."
+    reason = MOVED_TO_OPEN
     if own["stamped_close"].has_nulls():
         schedule = market.schedule(*span) if market else None
         if mark_the_close(ticks(own["time"]), length, schedule):

@@ -7,6 +7,7 @@ from outsample.core.bars import DAY
 from outsample.core.durations import HOUR, MINUTE
 from outsample.data.sessions.schedule import Schedule
 
+MOVED_TO_OPEN = "Moved {} from a stamp at the close to the open."
 _HALF_HOUR = 30 * MINUTE
 _MOST_BREAKS = 0.4  # With an opening auction's bar, only the lunch breaks show the pattern.
 

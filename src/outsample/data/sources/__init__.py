@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from outsample.data.mistakes import checked
 from outsample.data.sources.binance import Binance
 from outsample.data.sources.bitmex import Bitmex
 from outsample.data.sources.download import Download
@@ -12,6 +11,7 @@ from outsample.data.sources.exchanges import Ccxt
 from outsample.data.sources.fred import Fred
 from outsample.data.sources.job import Progress
 from outsample.data.sources.yahoo import Yahoo
+from outsample.data.validation import checked
 
 __all__ = [
     "AnyDownload",

@@ -17,7 +17,7 @@ from outsample.core.durations import Duration, parse_duration
 from outsample.core.errors import InputError, import_extra, suggest
 from outsample.data.sources.download import Download
 from outsample.data.sources.job import Job, Span, TryAgain
-from outsample.data.sources.series import Series
+from outsample.data.sources.series import CachedSeries
 
 _EARLIEST = datetime(2010, 1, 1, tzinfo=UTC)
 _CLOCK_ERROR = timedelta(seconds=5)  # Our clock may be ahead of the exchange's.
@@ -50,14 +50,14 @@ class Ccxt(Download):
         for symbol in self._each_symbol(job, self.exchange):
             job.require_start()
             with self._folder(self.exchange, self.interval, symbol) as folder:
-                series = Series(folder)
+                series = CachedSeries(folder)
                 get = partial(self._walk, job, client, series, symbol)
                 usual_gap = max(timedelta(days=1), 2 * self._length)
                 files.append(series.fill(job, job.span(_EARLIEST), get, usual_gap))
         return files
 
     def _walk(
-        self, job: Job, client: "_Client", series: Series, symbol: str, missing: list[Span]
+        self, job: Job, client: "_Client", series: CachedSeries, symbol: str, missing: list[Span]
     ) -> None:
         """Page forwards through each span, stopping by time and never by an empty or short page."""
         limit = client.page_size(symbol)

@@ -11,7 +11,7 @@ import polars as pl
 from outsample.data.moments import instant
 from outsample.data.sources.download import Download
 from outsample.data.sources.job import Job, Span, TryAgain
-from outsample.data.sources.series import Series
+from outsample.data.sources.series import CachedSeries
 from outsample.data.sources.web import LARGEST_TEXT, receive
 
 _HOST = "https://fred.stlouisfed.org"
@@ -29,19 +29,19 @@ class Fred(Download):
         files = []
         for name in self._each_symbol(job, "fred"):
             with self._folder(name) as folder:
-                series = Series(folder, "date")
+                series = CachedSeries(folder, "date")
                 get = partial(self._renew, job, series, name)
                 files.append(series.fill(job, job.span(_EARLIEST), get, timedelta(days=366)))
         return files
 
-    def _renew(self, job: Job, series: Series, name: str, _: list[Span]) -> None:
+    def _renew(self, job: Job, series: CachedSeries, name: str, _: list[Span]) -> None:
         """A series is small and its past gets revised, so it is always taken whole."""
         job.report(0, 1)
         rows = job.ask(partial(self._observations, job, series, name))
         series.replace(rows.drop_nulls(), (_EARLIEST, _reach(rows)))
         job.report(1, 1)
 
-    def _observations(self, job: Job, series: Series, name: str) -> pl.DataFrame:
+    def _observations(self, job: Job, series: CachedSeries, name: str) -> pl.DataFrame:
         url = f"{self._address(_HOST)}/graph/fredgraph.csv?id={name}&cosd={_EARLIEST.date()}"
         body = BytesIO()
         if not receive(job, url, self.timeout, body, LARGEST_TEXT):

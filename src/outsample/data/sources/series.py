@@ -14,7 +14,7 @@ from outsample.data.sources.job import Job, Span, Unreachable, shown, uncovered
 _KEY = "outsample.covered"
 
 
-class Series:
+class CachedSeries:
     """Rows and their spans share a file, so that neither is ever saved without the other."""
 
     def __init__(self, folder: Path, key: str = "time") -> None:

@@ -11,7 +11,7 @@ import polars as pl
 from outsample.data.moments import instant
 from outsample.data.sources.download import Download
 from outsample.data.sources.job import Job, Span, Unreachable, shown
-from outsample.data.sources.series import Series
+from outsample.data.sources.series import CachedSeries
 from outsample.data.sources.yahoo_client import history
 
 _EARLIEST = datetime(1927, 1, 1, tzinfo=UTC)
@@ -35,7 +35,7 @@ class Yahoo(Download):
         files = []
         for symbol in self._each_symbol(job, "yahoo"):
             with self._folder(self.interval, symbol) as folder:
-                series = Series(folder)
+                series = CachedSeries(folder)
                 wanted = job.span(_EARLIEST if job.start else self._horizon(job))
                 get = partial(self._extend, job, series, symbol, wanted)
                 files.append(series.fill(job, wanted, get, _LONGEST_CLOSURE))
@@ -47,7 +47,9 @@ class Yahoo(Download):
             return job.began.replace(minute=0, second=0, microsecond=0) - timedelta(days, hours=-2)
         return _EARLIEST
 
-    def _extend(self, job: Job, series: Series, symbol: str, wanted: Span, _: list[Span]) -> None:
+    def _extend(
+        self, job: Job, series: CachedSeries, symbol: str, wanted: Span, _: list[Span]
+    ) -> None:
         """The cache holds one unbroken span, so that every addition overlaps it."""
         if not series.covered:
             self._renew(job, series, symbol, wanted)
@@ -71,7 +73,7 @@ class Yahoo(Download):
             if span[0] < first or _reach(rows) > last:
                 series.add(rows, (span[0], _reach(rows)))
 
-    def _renew(self, job: Job, series: Series, symbol: str, span: Span) -> None:
+    def _renew(self, job: Job, series: CachedSeries, symbol: str, span: Span) -> None:
         rows = self._bars(job, symbol, span)
         if rows.is_empty() and not series.covered:
             return

@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Ints
-from outsample.core.bars import DAY, TIME
-from outsample.core.durations import WEEK
+from outsample.core.bars import TIME
+from outsample.data.spacing import period_starts
 from outsample.data.ticks.sizes import EventSize
 from outsample.data.ticks.spool import Trades
 
-_FIRST_MONDAY = 4 * DAY  # 1970 began on a Thursday.
 _ROUNDING = 1e-12  # Ten trades of 0.1 fill a bar of 1.
 _BAR = np.dtype(
     [(name, "i8") for name in ("key", "first", "last", "trades")]
@@ -20,11 +19,9 @@ _BAR = np.dtype(
 
 
 def time_bars(batches: Iterable[Trades], length: int, inverse: bool) -> pl.DataFrame:
-    """Periods count from midnight UTC, or from Monday. An empty one has no bar."""
-    anchor = _FIRST_MONDAY if length % WEEK == 0 else 0
-    bars = _reduce(((batch, (batch["time"] - anchor) // length) for batch in batches), inverse)
-    start = pl.col("key") * length + anchor
-    return _laid_out(bars, start, start + length, inverse)
+    """An empty period has no bar."""
+    bars = _reduce(((batch, period_starts(batch["time"], length)) for batch in batches), inverse)
+    return _laid_out(bars, pl.col("key"), pl.col("key") + length, inverse)
 
 
 def event_bars(batches: Iterable[Trades], size: EventSize, inverse: bool) -> pl.DataFrame:

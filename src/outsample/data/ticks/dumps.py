@@ -21,13 +21,8 @@ class Rows(Origin):
     above: Callable[[int], int]
     """How many of the file's rows come before one of these."""
 
-    def refuse_cells(self, bad: pl.Series, column: pl.Series, message: str) -> None:
-        if bad.any():
-            row = bad.arg_true()[0]
-            cell = "an empty cell" if column[row] is None else f"'{str(column[row])[:60]}'"
-            raise self.refusal(
-                f"row {self.above(row) + 1}, column '{column.name}': {cell} {message}"
-            )
+    def rows_above(self, row: int) -> int:
+        return self.above(row)
 
     def only(self, kept: pl.Series) -> "Rows":
         return Rows(self.name, self.notes, above=lambda row: self.above(kept.arg_true()[row]))

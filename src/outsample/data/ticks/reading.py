@@ -9,15 +9,13 @@ from tempfile import SpooledTemporaryFile
 
 import polars as pl
 
-from outsample.core.bars import DAY
 from outsample.core.durations import MINUTE
-from outsample.core.errors import suggest
-from outsample.data.moments import instant
+from outsample.data.moments import instant, stop
 from outsample.data.numbers import Decimal
 from outsample.data.origin import Origin
+from outsample.data.paths import stem
 from outsample.data.sessions import Sessions
-from outsample.data.symbols import default_names
-from outsample.data.tables import stem
+from outsample.data.symbols import default_names, refuse_absent
 from outsample.data.ticks import stamps
 from outsample.data.ticks.building import event_bars, time_bars
 from outsample.data.ticks.contracts import find_inverse
@@ -65,7 +63,8 @@ def read_trades(
         dayfirst = stamps.day_comes_first(chain(*(d.stamp_columns() for d in dumps)), whole)
 
     with SpooledTemporaryFile(1) as store:  # No file is made until it is written to.
-        parser = Parser(Spool(store, _IN_MEMORY), symbols, timezone, dayfirst, *_limits(start, end))
+        span = _span_in_ticks(start, end)
+        parser = Parser(Spool(store, _IN_MEMORY), symbols, timezone, dayfirst, *span)
         try:
             parser.add(dumps)
         except OSError as error:
@@ -105,13 +104,9 @@ def _inverses(spool: Spool, symbols: Sequence[str], dumps: Sequence[Dump]) -> li
     return sorted(inverses)
 
 
-def _limits(start: date | None, end: date | None) -> tuple[int, int]:
-    """In microseconds. An `end` with no time of day takes in its whole day."""
-    since, until = (
-        (instant(moment) - _EPOCH) // _MICROSECOND
-        for moment in (start or date.min, end or date.max)
-    )
-    return since, until if isinstance(end, datetime) else until + DAY
+def _span_in_ticks(start: date | None, end: date | None) -> tuple[int, int]:
+    since, until = instant(start or date.min), stop(end or date.max)
+    return (since - _EPOCH) // _MICROSECOND, (until - _EPOCH) // _MICROSECOND
 
 
 def _traded(parser: Parser, whole: Origin) -> list[str]:
@@ -121,10 +116,9 @@ def _traded(parser: Parser, whole: Origin) -> list[str]:
         each[:] = [run for run in each if run.pieces]
     traded = sorted(symbol for symbol in runs if runs[symbol])
     remedy = "Check the rows' prices and sizes, and `start` and `end`."
+    if parser.present:
+        refuse_absent(parser.wanted, parser.present, whole)
     for symbol in parser.wanted:
-        if parser.present and symbol not in parser.present:
-            choices = sorted(parser.present)
-            raise whole.refusal(f"has no symbol '{symbol}'. {suggest(symbol, choices)}")
         if symbol not in traded:
             raise whole.refusal(f"has no trades of {symbol}. {remedy}")
     if not traded:

@@ -9,7 +9,7 @@ from outsample.core.arrays import Ints
 from outsample.core.bars import DAY, TIME, ticks
 from outsample.core.durations import MINUTE
 from outsample.data.origin import Origin
-from outsample.data.times import read_stamps, with_clock
+from outsample.data.times import read_stamps, refuse_skipped, with_clock
 
 _BITMEX = r"\d{4}-\d\d-\d\dD"
 _DAY_AND_MONTH = r"^\s*(\d{1,2})[-/](\d{1,2})[-/]\d\d"  # With dots, the day always comes first.
@@ -64,12 +64,7 @@ def from_zone(wall: pl.Series, timezone: str, cells: pl.Series, origin: Origin) 
     """Local times in UTC, but null in the hour that is written twice when clocks go back."""
     zoned = wall.dt.replace_time_zone(timezone, ambiguous="null", non_existent="null")
     if zoned.null_count() > wall.null_count():
-        real = wall.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
-        origin.refuse_cells(
-            real.is_null() & wall.is_not_null(),
-            cells,
-            f"was skipped when the clocks went forward in {timezone}. Check `timezone`.",
-        )
+        refuse_skipped(wall, timezone, cells, origin)
     return zoned.dt.convert_time_zone("UTC")
 
 

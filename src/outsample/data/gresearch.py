@@ -8,7 +8,8 @@ import polars as pl
 
 from outsample.data.numbers import read_numbers, without_blanks
 from outsample.data.origin import Origin
-from outsample.data.tables import file_table, find_files, head_table, stem
+from outsample.data.paths import find_files, stem
+from outsample.data.tables import file_table, head_table
 
 _DETAILS = "asset_details"
 _TRAINING = ("train", "supplemental_train")  # Where they overlap, the later one is kept.
