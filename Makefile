@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/.core
 	$(BIN)/outsample demo
@@ -15,6 +15,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check src tests benchmarks
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/outsample schema > docs/study.schema.json
+	$(BIN)/outsample schema --markdown > docs/reference.md
 
 bench: .venv/.bench
 	@$(BIN)/python -m benchmarks $(ARGS)
