@@ -7,20 +7,20 @@ if TYPE_CHECKING:
     from outsample.api import Study, compare
     from outsample.core.errors import InputError
     from outsample.data import read_bars
-    from outsample.report.notebook import plot_labels
-    from outsample.study.predicting import predict
-    from outsample.study.run import Run
+    from outsample.notebook.labels import plot_labels
+    from outsample.notebook.prediction import predict
+    from outsample.notebook.run import Run
 
 __all__ = ["InputError", "Run", "Study", "compare", "plot_labels", "predict", "read_bars"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "InputError": "core.errors",
-    "Run": "study.run",
+    "Run": "notebook.run",
     "Study": "api",
     "compare": "api",
-    "plot_labels": "report.notebook",
-    "predict": "study.predicting",
+    "plot_labels": "notebook.labels",
+    "predict": "notebook.prediction",
     "read_bars": "data",
 }
 

@@ -8,13 +8,15 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from outsample.models import Learner
+from outsample.notebook.comparison import Comparison
+from outsample.notebook.run import Run
 from outsample.report import write_comparison, write_report
 from outsample.study.audit import Leak, Nulls, audit_study, run_on_nulls
-from outsample.study.comparison import Comparison, compare_runs, page_path
+from outsample.study.comparison import compare_runs, page_path
 from outsample.study.ledger import ledger_path
 from outsample.study.loading import load_plan
 from outsample.study.progress import Listener, Progress
-from outsample.study.run import Run
+from outsample.study.run import Run as StoredRun
 from outsample.study.runner import load_market, run_study
 from outsample.study.schema import Plan
 from outsample.work import Work
@@ -60,9 +62,9 @@ class Study(Plan):
         `cache`, finished fits are kept and taken up again.
         """
         folder = None if out is None else Path(out).expanduser()
-        return run_study(
-            self, bars, folder, Work(jobs, cluster, cache), Progress(progress), write_report
-        )
+        work = Work(jobs, cluster, cache)
+        run = run_study(self, bars, folder, work, Progress(progress), write_report)
+        return Run(run.folder, run.summary)
 
     def audit(self, bars: Any = None, *, progress: Listener | None = None) -> list[Leak]:
         """Test the whole chain for look-ahead. An empty list means that none was found."""
@@ -75,14 +77,14 @@ class Study(Plan):
         return run_on_nulls(self, load_market(self, bars, steps), copies, steps)
 
 
-def compare(runs: Iterable[Run | str | Path], *, out: str | Path | None = None) -> Comparison:
+def compare(runs: Iterable[StoredRun | str | Path], *, out: str | Path | None = None) -> Comparison:
     """Set runs, or their folders, side by side on their common dates.
 
     The page is written to `out`, by default a new `runs/compare-<timestamp>.html`.
     """
-    given = [runs] if isinstance(runs, Run | str | Path) else runs
-    loaded = [run if isinstance(run, Run) else Run.load(run) for run in given]
+    given = [runs] if isinstance(runs, StoredRun | str | Path) else runs
+    loaded = [run if isinstance(run, StoredRun) else Run.load(run) for run in given]
     comparison = compare_runs(loaded, ledger_path())
     path = page_path(None if out is None else Path(out).expanduser())
     write_comparison(comparison, path)
-    return replace(comparison, report=path)
+    return Comparison(**vars(replace(comparison, report=path)))

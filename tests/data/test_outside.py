@@ -116,3 +116,14 @@ def test_unfit_series_are_refused():
         joined(bars, bars)
     with pytest.raises(InputError, match="another `name`"):
         joined(bars.with_columns(outside_S=pl.lit(1.0)), other)
+
+
+def test_series_that_share_a_rule_share_a_note():
+    origin, dates = Origin("x.csv"), pd.date_range("2023-12-01", "2024-01-20")
+    lags = {"A": "1d", "B": "2d", "C": "1d"}
+    others = [(Outside(path="y.csv", lag=lag), series(dates, name)) for name, lag in lags.items()]
+    join(hourly("2024-01-01", 5), others, origin)
+    assert origin.notes == [
+        "x.csv: Joined the series A, C, taking each value as known 1d after its period ends.",
+        "x.csv: Joined the series B, taking each value as known 2d after its period ends.",
+    ]

@@ -14,6 +14,8 @@ from outsample.report import formats
         (formats.days, 1500, "1,500 days"),
         (formats.days, 0.25, "6 hours"),
         (formats.days, 1 / 96, "15 minutes"),
+        (formats.holding, 0, "Within a bar"),
+        (formats.holding, 3, "3 days"),
         (formats.date, "2024-03-10T07:00:00+00:00", "2024-03-10"),
     ],
 )

@@ -12,12 +12,15 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from outsample import Study, compare
+from outsample import Study, compare, predict
 from outsample.report import write_comparison, write_report
 
 LAPTOP, PHONE = 1280, 390
 SIMULATED = {"source": {"kind": "simulated", "periods": 1000, "symbols": 3}}
 MARKUP = "</script><b>x</b>&lt;"
+OVERFLOWING = """[...document.querySelectorAll("section")]
+    .filter(section => section.scrollWidth > section.clientWidth)
+    .map(section => section.querySelector("h2").textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +50,7 @@ def read(browser):
             figure.scroll_into_view_if_needed()
             figure.locator(".trace path, .hm image").first.wait_for(state="attached")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(OVERFLOWING) == []
         assert not re.search(r"\b(None|nan|NaN)\b", page.inner_text("main"))
         return page
 
@@ -328,3 +332,67 @@ def test_variable_weights_are_means_within_each_role(read, run):
     past, known = shown.locator(".plot").evaluate_all("all => all.map(plot => plot.data[0].x)")
     assert (past, known) == (pytest.approx([0.6, 0.4]), [1])
     assert shown.locator(".ytick").all_text_contents() == [MARKUP, "rsi", "month"]
+
+
+@pytest.mark.parametrize("width", [320, PHONE])
+def test_long_words_never_make_a_page_scroll_sideways(read, run, width):
+    long = "w" * 150
+    summary = run.summary | {
+        "name": long,
+        "data": run.summary["data"] | {"symbols": [long], "notes": [f"{long}: Set `{long}`."]},
+        "verdict": run.summary["verdict"] | {"reasons": [long]},
+        "versions": {"python": long},
+    }
+    tables = {
+        "symbols": run.table("symbols").with_columns(symbol=pl.lit(long)),
+        "loss": run.table("loss").with_columns(symbol=pl.format(long + "{}", pl.col("round") % 2)),
+        "selected": pl.DataFrame({"fold": [1], "feature": [long]}),
+    }
+    page = read(altered(run, tables, summary=summary, study_text=long), width)
+    page.get_by_text("study.yaml").click()
+    assert page.evaluate("scrollTo(999, 0), scrollX") == 0
+    assert section(page, "Data").locator("h4, code").all_inner_texts() == [long, long]
+
+
+def test_each_symbols_model_has_its_own_training_curves(read, run):
+    losses = pl.DataFrame(
+        [(1, "A", [4.0, 3.0]), (1, "B", [10.0, 11.0]), (2, "A", [2.0, 1.0]), (2, "B", [1.0, 1.0])],
+        ["fold", "symbol", "loss"],
+        orient="row",
+    ).with_columns(round=[1, 2])
+    page = read(altered(run, {"loss": losses.explode("loss", "round")}))
+    for symbol, expected in {"A": [[0, -0.25], [0, -0.5]], "B": [[0, 0.1], [0, 0]]}.items():
+        section(page, "Training").locator("select").select_option(label=symbol)
+        assert [line["y"] for line in drawn(page, "Training").values()] == expected
+
+
+def test_long_feature_names_are_whole_and_clear_of_their_bars(read, run):
+    names = [f"log_to_mean_{lag}_{MARKUP}" for lag in (60, 300, 900)]
+    table = pl.DataFrame({"fold": 1, "feature": names, "importance": [0.5, 0.3, 0.2]})
+    shown = section(read(altered(run, {"importance": table}), PHONE), "What the model relied on")
+    labels, bars = shown.locator(".annotation-text"), shown.locator(".bars .point")
+    assert labels.all_text_contents() == names
+    for label, bar in zip(labels.all(), bars.all(), strict=True):
+        box = label.bounding_box()
+        assert box["y"] + box["height"] <= bar.bounding_box()["y"]
+
+
+def test_a_sparse_close_up_yields_to_the_whole_span(read, run):
+    page = read(altered(run, trades=run.trades.head(1)))
+    views = [text.split(": ")[1] for text in page.locator("option").all_inner_texts()]
+    assert views == ["whole span", "latest trades"]
+
+
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
+def test_cards_fit_a_notebook_and_leave_its_styles_alone(browser, run, width):
+    other = Study(name=MARKUP + "w" * 70, data=SIMULATED, model="linear").run()
+    cards = [each._repr_html_() for each in (other, compare([run, other]), predict(run))]
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.set_content("<h2 id=own>A heading</h2>" + "".join(cards))
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    expect(page.locator("#own")).to_have_css("font-size", "24px")
+    expect(page.locator(".headline h2").first).to_have_css("font-size", "28px")
+    assert page.locator("b, script").count() == 0
+    assert MARKUP in page.locator("h1").first.inner_text()
+    assert MARKUP in page.locator(".sketch").last.inner_text()
+    page.close()

@@ -11,6 +11,8 @@ from outsample.report.formats import Format
 # A Plotly figure, or a part of one, as plain JSON.
 Spec = dict[str, Any]
 Pairs = Sequence[tuple[str, str]]
+# A key, its heading and its format.
+Column = tuple[str, str, Format]
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,19 @@ class Chart:
 
     views: Mapping[str, Spec]
     height: int = 300
+    title: str = ""
     kind: ClassVar[str] = "chart"
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Lines that need no script. Each has a name, a colour and its points in a square."""
+
+    lines: Sequence[tuple[str, str, str]]
+    levels: tuple[str, str]  # at the bottom and the top
+    dates: tuple[str, str]
+    size: ClassVar[int] = 999
+    kind: ClassVar[str] = "sketch"
 
 
 @dataclass(frozen=True)
@@ -31,8 +45,7 @@ class Table:
     kind: ClassVar[str] = "table"
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, columns: Sequence[tuple[str, str, Format]]) -> Self:
-        """From each column's key, heading and format."""
+    def of(cls, frame: pl.DataFrame, columns: Sequence[Column]) -> Self:
         rows = [[show(row[key]) for key, _, show in columns] for row in frame.to_dicts()]
         return cls([heading for _, heading, _ in columns], rows)
 
@@ -51,6 +64,7 @@ class Text:
 
     lines: Sequence[str]
     stressed: bool = False
+    title: str = ""
     kind: ClassVar[str] = "text"
 
 
@@ -63,7 +77,7 @@ class Code:
     kind: ClassVar[str] = "code"
 
 
-Block = Chart | Table | Facts | Text | Code
+Block = Chart | Sketch | Table | Facts | Text | Code
 
 
 @dataclass(frozen=True)

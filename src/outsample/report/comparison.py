@@ -8,16 +8,17 @@ import polars as pl
 from outsample.evidence.overfitting import BLOCKS
 from outsample.evidence.verdict import LEVEL
 from outsample.report import formats, plots
-from outsample.report.blocks import Chart, Headline, Section, Spec, Table, Text
-from outsample.report.formats import Format
+from outsample.report.blocks import Chart, Column, Headline, Section, Spec, Table, Text
 from outsample.report.page import write_page
+from outsample.report.sections.tuning import by_generation
 from outsample.report.sections.verdict import ANSWERS
 from outsample.study.comparison import Comparison
 
 MOST_CURVES = 7  # as many as there are colours
 BENCHMARK = "Open to close"
+PROFIT_GUIDE = "Each run's return after costs since the first common date."
 LEAKED = pl.col("result") == "leak"
-COLUMNS: list[tuple[str, str, Format]] = [
+COLUMNS: list[Column] = [
     ("run", "Run", str),
     ("result", "Verdict", lambda result: ANSWERS[result][0] if result else "Benchmark"),
     ("p_value", "p-value", formats.p_value),
@@ -29,14 +30,17 @@ COLUMNS: list[tuple[str, str, Format]] = [
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
-    guide = "Runs are after costs and on the common dates. Each p-value allows for every trial."
-    runs = Section("Runs", guide, [runs_table(comparison), Text(notes(comparison))])
     ranked = comparison.table.sort(LEAKED, "total_return", descending=[False, True])
     colours = dict(zip(ranked["run"], cycle(plots.THEME["colorway"])))
-    sections = [runs, _profit(comparison, ranked)]
+    sections = [runs(comparison), _profit(comparison, ranked)]
     if comparison.generations is not None:
         sections.append(_searches(comparison.generations, colours))
-    write_page(path, _headline(comparison), sections)
+    write_page(path, headline(comparison), sections)
+
+
+def runs(comparison: Comparison) -> Section:
+    guide = "From daily returns after costs, on the common dates. P-values allow for every trial."
+    return Section("Runs", guide, [runs_table(comparison), Text(notes(comparison))])
 
 
 def runs_table(comparison: Comparison) -> Table:
@@ -70,8 +74,8 @@ def notes(comparison: Comparison) -> list[str]:
 def findings(comparison: Comparison) -> list[str]:
     """What to make of the table, in plain words."""
     lines = [
-        f"The p-values allow for {comparison.trials:,} trial(s): these runs, and every other study "
-        "run on their markets and dates. The same study run twice is one trial."
+        f"The p-values allow for {formats.counted(comparison.trials, 'trial')}: these runs, and "
+        "every other study run on their markets and dates. The same study run twice is one trial."
     ]
     if comparison.pbo is None:
         lines.append(
@@ -90,7 +94,7 @@ def findings(comparison: Comparison) -> list[str]:
     return lines
 
 
-def _headline(comparison: Comparison) -> Headline:
+def headline(comparison: Comparison) -> Headline:
     table = comparison.table
     honest = table.filter(pl.col("result") != "leak")
     judged = honest.filter(pl.col("result") != "inconclusive")
@@ -138,24 +142,23 @@ def _profit(comparison: Comparison, ranked: pl.DataFrame) -> Section:
         curves.append(curve)
     if benchmark := comparison.benchmark:
         held = benchmark.curve.cast({"day": pl.Datetime})
-        stroke = {"color": plots.INK, "width": 1, "dash": "dash"}
-        curves.append(plots.line(held, "day", "profit", None, name=BENCHMARK, line=stroke))
+        curves.append(plots.line(held, "day", "profit", plots.INK, 1, "dash", name=BENCHMARK))
     chart = plots.chart(curves, 400, xaxis=plots.DATES, yaxis=plots.PERCENT, showlegend=True)
     leaks = ranked.filter(LEAKED).height
     remarks = {
         f"The {MOST_CURVES} most profitable are in colour.": ranked.height - leaks > MOST_CURVES,
         "Click a leaked run's name to draw it.": leaks and not all_leaked,
     }
-    guide = "Each run's return after costs since the first common date."
-    return Section("Profit", guide, [chart, Text([text for text in remarks if remarks[text]])])
+    said = [text for text, applies in remarks.items() if applies]
+    return Section("Profit", PROFIT_GUIDE, [chart, Text(said)])
 
 
 def _searches(generations: pl.DataFrame, colours: dict[str, str]) -> Section:
-    """Scores by different objectives share no axis. The final fit's search is stored as fold 0."""
+    """Scores by different objectives share no axis."""
     several, views = generations["objective"].n_unique() > 1, {}
     ordered = generations.sort(pl.col("fold") == 0, "fold", maintain_order=True)
     for (fold, objective), own in ordered.group_by("fold", "objective", maintain_order=True):
-        name = f"Fold {fold}" if fold else "Final"
+        name = formats.search(fold)
         views[f"{name}: {objective}" if several else name] = _fitness(own, colours)
     guide = (
         "The best and the mean inner score of each generation. They come from training rows, so "
@@ -169,12 +172,6 @@ def _fitness(generations: pl.DataFrame, colours: dict[str, str]) -> Spec:
     for own in generations.with_columns(name=formats.clipped("run")).partition_by("run"):
         name, colour = plots.values(own["name"])[0], colours[own["run"][0]]
         for column, dash in (("best", "solid"), ("mean", "dot")):
-            style = {"name": f"{name}: {column}", "mode": "lines+markers"}
+            style: Spec = {"name": f"{name}: {column}", "mode": "lines+markers", "dash": dash}
             traces.append(plots.line(own, "generation", column, colour, **style))
-            traces[-1]["line"]["dash"] = dash
-    objective = plots.values(generations["objective"])[0]
-    return plots.figure(
-        traces,
-        xaxis=plots.titled("Generation") | plots.whole(generations["generation"].n_unique()),
-        yaxis=plots.titled(f"Inner {objective}") | plots.PLAIN,
-    )
+    return by_generation(traces, generations["generation"], generations["objective"][0])

@@ -9,7 +9,6 @@ import polars as pl
 Format = Callable[[Any], str]
 
 MISSING = "\N{EN DASH}"
-LONGEST_LABEL = 24
 
 
 def _format(spec: str, unit: str = "") -> Format:
@@ -52,10 +51,17 @@ def days(value: float | None) -> str:
     """A span given in days, in the largest unit that it fills twice."""
     if value is None:
         return MISSING
+    if value == 0:
+        return "0"
     for unit, per_day in (("days", 1), ("hours", 24), ("minutes", 1440)):
         if value * per_day >= 2:
             return f"{value * per_day:,.1f}".removesuffix(".0") + f" {unit}"
     return f"{value * 86_400:.0f} s"
+
+
+def holding(value: float | None) -> str:
+    """A trade's length. Fills carry their bar's time, so one inside a bar measures nothing."""
+    return "Within a bar" if value == 0 else days(value)
 
 
 def date(value: datetime | str | None) -> str:
@@ -63,13 +69,27 @@ def date(value: datetime | str | None) -> str:
     return MISSING if value is None else str(value)[:10]
 
 
-def clipped(column: str) -> pl.Expr:
+def clipped(column: str, longest: int = 24) -> pl.Expr:
     """Names short enough for a chart. The middle goes, since names often differ at the end."""
-    name, half = pl.col(column), LONGEST_LABEL // 2
+    name, half = pl.col(column), longest // 2
     short = name.str.head(half) + "…" + name.str.tail(half - 1)
-    return pl.when(name.str.len_chars() > LONGEST_LABEL).then(short).otherwise(name)
+    return pl.when(name.str.len_chars() > longest).then(short).otherwise(name)
 
 
 def symbols(names: list[str]) -> str:
     """A few symbols by name, and more by their number."""
-    return ", ".join(names) if len(names) <= 4 else f"{len(names):,} symbols"
+    return ", ".join(names) if len(names) <= 4 else counted(len(names), "symbol")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def shown(which: str, some: int, of: int, nouns: str) -> list[str]:
+    """A remark such as "The first 12 of 50 features.", unless all are shown."""
+    return [f"The {which} {some:,} of {of:,} {nouns}."] if some < of else []
+
+
+def search(fold: int) -> str:
+    """The name of a fold's tuning. The final fit's is stored as fold 0."""
+    return f"Fold {fold}" if fold else "Final"

@@ -32,6 +32,8 @@ PLAIN: Spec = {"exponentformat": "none"}  # or Plotly writes 0.0002 as 200µ
 PRICE: Spec = PLAIN | {"zeroline": False}
 LOGARITHMIC: Spec = {"type": "log", "minorloglabels": "complete", "title": {"text": "Log scale"}}
 ROWS: Spec = {"autorange": "reversed", "showgrid": False, "zeroline": False}
+COLOUR_KEY: Spec = {"thickness": 8, "outlinewidth": 0}
+MOST_BREAKS = 200  # Plotly slows with each
 
 
 def values(column: pl.Series) -> list[Any]:
@@ -52,9 +54,17 @@ def trace(kind: str, frame: pl.DataFrame, x: str, y: str, **style: Any) -> Spec:
     return {"type": kind, "x": values(frame[x]), "y": values(frame[y]), **style}
 
 
-def line(frame: pl.DataFrame, x: str, y: str, colour: str | None, **style: Any) -> Spec:
+def line(
+    frame: pl.DataFrame,
+    x: str,
+    y: str,
+    colour: str | None,
+    width: float = 1.6,
+    dash: str = "solid",
+    **style: Any,
+) -> Spec:
     """A line of any length, thinned for drawing."""
-    stroke = {"width": 1.6} | ({"color": colour} if colour else {})
+    stroke = {"width": width, "dash": dash} | ({"color": colour} if colour else {})
     return trace("scatter", thin(frame, y), x, y, **{"mode": "lines", "line": stroke, **style})
 
 
@@ -66,6 +76,22 @@ def figure(traces: list[Spec], **layout: Any) -> Spec:
 def chart(traces: list[Spec], height: int = 300, **layout: Any) -> Chart:
     """A chart with one view."""
     return Chart({"": figure(traces, **layout)}, height)
+
+
+def open_hours(times: pl.Series) -> Spec:
+    """An axis of dates. Where the market is shut for most of it, those stretches are cut out."""
+    time = pl.col("time")
+    step, usual = time.shift(-1) - time, time.diff().median()
+    shut = (
+        pl.DataFrame({"time": times})
+        .select(start=time + usual, end=time + step, long=step > 5 * usual)
+        .filter("long")
+    )
+    starts, ends = shut["start"], shut["end"]
+    if not 0 < shut.height <= MOST_BREAKS or (ends - starts).sum() < (times[-1] - times[0]) / 2:
+        return DATES
+    bounds = zip(values(starts), values(ends), strict=True)
+    return DATES | {"rangebreaks": [{"bounds": pair} for pair in bounds]}
 
 
 def whole(count: int) -> Spec:

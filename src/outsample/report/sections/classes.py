@@ -56,9 +56,9 @@ def calibration(run: Run) -> Section | None:
     return Section("Calibration", guide, [chart], wide=False)
 
 
-def _curves(points: pl.DataFrame, x: str, y: str, **style: str) -> list[Spec]:
+def _curves(points: pl.DataFrame, x: str, y: str, mode: str = "lines") -> list[Spec]:
     return [
-        plots.line(own, x, y, COLOURS.get(name, plots.BLUE), name=name, **style)
+        plots.line(own, x, y, COLOURS.get(name, plots.BLUE), name=name, mode=mode)
         for (name,), own in points.partition_by("class", as_dict=True).items()
     ]
 

@@ -13,7 +13,6 @@ def evidence(run: Run) -> Section | None:
     found = summary["evidence"]
     low, high = found["sharpe_low"], found["sharpe_high"]
     interval = f"{formats.decimal(low)} to {formats.decimal(high)}"
-    needed = found["days_needed"]
     accuracy = found["diebold_mariano"] or {}
     groups = {
         "Sharpe ratio": [
@@ -28,7 +27,8 @@ def evidence(run: Run) -> Section | None:
         ],
         "Record and delay": [
             ("Days tested", formats.count(summary["verdict"]["days"])),
-            ("Days needed", formats.count(needed)),
+            ("Days needed", formats.count(found["days_needed"])),
+            ("Effective bets", formats.count(summary["verdict"]["bets"])),
             ("Return one bar late", formats.gain(found["late_return"])),
         ],
         "Against the naive forecast": [

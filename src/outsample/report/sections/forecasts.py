@@ -1,11 +1,9 @@
-"""How good the forecasts were, and how the model's training went."""
+"""How good the forecasts were."""
 
 from outsample.report import formats, plots
 from outsample.report.blocks import Section, Table, Text
 from outsample.report.formats import Format
 from outsample.study.run import Run
-
-MOST_LOSS_CURVES = 7
 
 SCORES: dict[str, tuple[str, str, Format]] = {
     "rmse": ("Root mean squared error", "lower", formats.precise),
@@ -78,21 +76,3 @@ def bins(run: Run) -> Section | None:
     )
     guide = "With forecasts sorted into groups by size, a useful model's line climbs to the right."
     return Section("Forecast and outcome", guide, [chart], wide=False)
-
-
-def loss(run: Run) -> Section | None:
-    """Validation loss as each fold's model trained."""
-    if (losses := run.table("loss")) is None or losses.is_empty():
-        return None
-    folds = losses.partition_by("fold")
-    curves = [
-        plots.line(fold, "round", "loss", None, name=f"Fold {fold['fold'][0]}")
-        for fold in folds[-MOST_LOSS_CURVES:]
-    ]
-    chart = plots.chart(
-        curves, xaxis=plots.titled("Round"), yaxis=plots.titled("Validation loss") | plots.PLAIN
-    )
-    hidden = len(folds) > len(curves)
-    remarks = [f"The last {len(curves)} of {len(folds):,} folds."] if hidden else []
-    guide = "Loss on rows held back from training falls while the model learns something real."
-    return Section("Training", guide, [chart, Text(remarks)], wide=False)

@@ -37,8 +37,7 @@ def labels(run: Run) -> Section | None:
 
 def draw_labels(prices: pl.DataFrame, marks: pl.DataFrame) -> Spec:
     """One symbol's close, with a mark for each label, shaped and coloured by its `meaning`."""
-    line = {"line": {"color": plots.GREY, "width": 1}, "hoverinfo": "skip"}
-    traces = [plots.line(prices, "time", "close", None, name="Close", **line)]
+    traces = [plots.line(prices, "time", "close", plots.GREY, 1, name="Close", hoverinfo="skip")]
     for meaning, (shape, colour) in MARKS.items():
         if (own := marks.filter(meaning=meaning)).height:
             style = {
@@ -49,4 +48,5 @@ def draw_labels(prices: pl.DataFrame, marks: pl.DataFrame) -> Spec:
                 "hovertemplate": "%{x}<br>Close %{y}<br>Known at %{text}",
             }
             traces.append(plots.trace("scatter", own, "time", "close", **style))
-    return plots.figure(traces, xaxis=plots.DATES, yaxis=plots.PRICE, showlegend=True)
+    dates = plots.open_hours(prices["time"])
+    return plots.figure(traces, xaxis=dates, yaxis=plots.PRICE, showlegend=True)

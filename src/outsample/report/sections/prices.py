@@ -4,8 +4,7 @@ import polars as pl
 
 from outsample.evidence.remarks import BEATS_NAIVE
 from outsample.report import formats, plots
-from outsample.report.blocks import Block, Chart, Section, Spec, Table, Text
-from outsample.report.formats import Format
+from outsample.report.blocks import Block, Chart, Column, Section, Spec, Table, Text
 from outsample.report.thinning import thin
 from outsample.study.run import Run
 
@@ -13,8 +12,8 @@ CLOSE_UP = 100  # forecasts
 MOST_POINTS = 2000
 MOST_GENERATED = 12
 # Broad and pale, or a forecast that copies it would hide it.
-LAST_CLOSE: Spec = {"name": "Last close", "line": {"color": "#f3cf8e", "width": 6}}
-ERROR_COLUMNS: list[tuple[str, str, Format]] = [
+LAST_CLOSE: Spec = {"name": "Last close", "colour": "#f3cf8e", "width": 6}
+ERROR_COLUMNS: list[Column] = [
     ("step", "Bars ahead", formats.count),
     ("rmse", "RMSE", formats.price),
     ("baseline_rmse", "Last close", formats.price),
@@ -29,7 +28,7 @@ def against_actual(run: Run) -> Section | None:
         return None
     priced = "baseline" in lines.columns
     views: dict[str, Spec] = {}
-    remarks = {}
+    remarks = []
     for (symbol,), own in lines.group_by("symbol", maintain_order=True):
         if own.height > CLOSE_UP:
             views[f"{symbol}: latest forecasts"] = _view(own.tail(CLOSE_UP))
@@ -37,9 +36,9 @@ def against_actual(run: Run) -> Section | None:
         kept = thin(own, "label") if priced else own.gather_every(-(-own.height // MOST_POINTS))
         views[f"{symbol}: whole span"] = _view(kept)
         if kept.height < own.height:
-            remarks["thinned"] = "The whole span is thinned for drawing."
+            remarks = ["The whole span is thinned for drawing."]
     guide = "Each forecast and its band stand at the bar that made them, with what then happened."
-    blocks: list[Block] = [Chart(views, 380), Text(list(remarks.values()))]
+    blocks: list[Block] = [Chart(views, 380), Text(remarks)]
     if priced:
         guide = (
             "Each forecast stands at the bar that made it. One that hugs the last close looks "
@@ -53,11 +52,11 @@ def step_errors(run: Run) -> Section | None:
     """The error at each step ahead. With one step, the scores already give it."""
     if (errors := run.table("step_errors")) is None or errors.height < 2:
         return None
-    style = {"mode": "lines+markers" if errors.height <= 30 else "lines"}
+    mode = "lines+markers" if errors.height <= 30 else "lines"
     chart = plots.chart(
         [
-            plots.line(errors, "step", "baseline_rmse", None, **LAST_CLOSE),
-            plots.line(errors, "step", "rmse", plots.BLUE, name="Forecast", **style),
+            plots.line(errors, "step", "baseline_rmse", **LAST_CLOSE),
+            plots.line(errors, "step", "rmse", plots.BLUE, name="Forecast", mode=mode),
         ],
         240,
         xaxis=plots.titled("Bars ahead") | plots.whole(errors.height),
@@ -95,7 +94,7 @@ def generated(run: Run) -> Section | None:
 def _dated(path: pl.DataFrame, column: str, colour: str, name: str) -> Spec:
     kept = thin(path, column)
     times = plots.values(kept["time"].dt.strftime("%F %R").fill_null("Past the data's end"))
-    hover = {"text": times, "hovertemplate": "%{text}<br>%{y}"}
+    hover: Spec = {"text": times, "hovertemplate": "%{text}<br>%{y}"}
     return plots.line(kept, "step", column, colour, name=name, **hover)
 
 
@@ -113,17 +112,16 @@ def _against_last_close(run: Run) -> str:
 
 
 def _view(lines: pl.DataFrame) -> Spec:
-    traces = [*_band(lines), plots.line(lines, "time", "label", plots.INK, name="Actual")]
-    traces[-1]["line"]["width"] = 1
+    traces = [*_band(lines), plots.line(lines, "time", "label", plots.INK, 1, name="Actual")]
     if priced := "baseline" in lines.columns:
-        traces.insert(-1, plots.line(lines, "time", "baseline", None, **LAST_CLOSE))
+        traces.insert(-1, plots.line(lines, "time", "baseline", **LAST_CLOSE))
     else:  # A line through returns would hide the band.
         size = 5 if lines.height <= CLOSE_UP else 3
         traces[-1] |= {"mode": "markers", "marker": {"color": plots.INK, "size": size}}
     traces.append(plots.line(lines, "time", "forecast", plots.BLUE, name="Forecast"))
     return plots.figure(
         traces,
-        xaxis=plots.DATES,
+        xaxis=plots.open_hours(lines["time"]),
         yaxis=plots.PRICE if priced else plots.PERCENT,
         hovermode="x unified",
         legend={"traceorder": "reversed"},

@@ -1,5 +1,9 @@
 """What was run, and on what: enough to check it or run it again."""
 
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+
 import polars as pl
 
 from outsample.report import formats, plots
@@ -39,7 +43,7 @@ def timeline(run: Run) -> Section | None:
     named = plots.values(drawn.gather_every(1 + len(drawn) // 17))
     chart = plots.chart(
         bars,
-        min(90 + 24 * len(drawn), 480),
+        min(115 + 24 * len(drawn), 480),
         xaxis=plots.DATES | {"showgrid": True},
         yaxis=plots.ROWS | {"tickprefix": "Fold ", "tickvals": named},
         barmode="overlay",
@@ -55,16 +59,24 @@ def data(run: Run) -> Section:
     read = run.summary["data"]
     facts = {
         "Size": [
-            ("Symbols", formats.symbols(read["symbols"])),
+            ("Symbols", formats.count(len(read["symbols"]))),
             ("Bars", formats.count(read["rows"])),
         ],
         "Span": [("From", formats.date(read["start"])), ("To", formats.date(read["end"]))],
     }
     notes = read["notes"][:MOST_NOTES] or ["Nothing needed repair."]
-    if (more := len(read["notes"]) - MOST_NOTES) > 0:
-        notes.append(f"There are {more:,} more notes in summary.json.")
-    guide = "What was read, and anything in it that was repaired or looked odd."
-    return Section("Data", guide, [Facts(facts), Text(notes)])
+    rest = formats.shown("first", MOST_NOTES, len(read["notes"]), "notes in summary.json")
+    guide = "The bars that were used, and what was repaired or odd in all that was read."
+    return Section("Data", guide, [Facts(facts), *_by_origin(notes), Text(rest)])
+
+
+def _by_origin(notes: Iterable[str]) -> list[Text]:
+    """Notes on data start with their file's name, which is given once for those in a row."""
+    split = [note.split(": ", 1) if ": " in note else ["", note] for note in notes]
+    return [
+        Text([sentence for _, sentence in own], title=origin)
+        for origin, own in groupby(split, itemgetter(0))
+    ]
 
 
 def study(run: Run) -> Section:
@@ -73,9 +85,6 @@ def study(run: Run) -> Section:
     facts = {
         "Run": [
             ("Made on", formats.date(summary["created"])),
-            ("Trials counted", formats.count(summary["trials"])),
-            ("Trading days tested", formats.count(summary["verdict"]["days"])),
-            ("Effective bets", formats.count(summary["verdict"]["bets"])),
             ("Data hash", summary["data"]["hash"][:12]),
         ],
         "Time taken": [

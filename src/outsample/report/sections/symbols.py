@@ -1,7 +1,5 @@
 """Sections that only a study of several symbols has."""
 
-from typing import Any
-
 import polars as pl
 
 from outsample.report import formats, plots
@@ -10,7 +8,6 @@ from outsample.study.run import Run
 
 MOST_LISTED = 30
 MOST_MAPPED = 40
-KEY: Spec = {"thickness": 8, "outlinewidth": 0}
 
 
 def by_symbol(run: Run) -> Section | None:
@@ -58,13 +55,9 @@ def gaps(run: Run) -> Section | None:
     """Where each symbol has no bars."""
     if (cells := run.table("gaps")) is None:
         return None
-    title, guide = (
-        "Gaps",
-        "Darker cells lack more bars: a halt, a late listing or an early end.",
-    )
     lacking = cells.group_by("symbol", maintain_order=True).agg(pl.col("missing").mean())
     if not lacking["missing"].max():
-        return Section(title, guide, [Text(["No symbol lacks a bar."])], wide=False)
+        return None
     worst = lacking.sort("missing", descending=True, maintain_order=True).head(MOST_MAPPED)
     cells = cells.join(worst, "symbol", "semi", maintain_order="left")
     heat = _heatmap(cells, "missing") | {
@@ -74,13 +67,14 @@ def gaps(run: Run) -> Section | None:
         "zmin": 0,
         "zmax": 1,
         "ygap": 1,
-        "colorbar": KEY | plots.PERCENT,
+        "colorbar": plots.COLOUR_KEY | plots.PERCENT,
         "hovertemplate": "%{y}<br>From %{x}<br>%{z:.1%} missing<extra></extra>",
     }
     dates = plots.DATES | {"nticks": 4}
     chart = plots.chart([heat], _height(worst.height), xaxis=dates, yaxis=_names(cells))
-    shown = f"The {worst.height} of {lacking.height:,} symbols that lack the most."
-    return Section(title, guide, [chart, Text([shown] * (worst.height < lacking.height))], False)
+    remarks = formats.shown("worst", worst.height, lacking.height, "symbols")
+    guide = "Darker cells lack more bars: a halt, a late listing or an early end."
+    return Section("Gaps", guide, [chart, Text(remarks)], wide=False)
 
 
 def correlations(run: Run) -> Section | None:
@@ -93,20 +87,20 @@ def correlations(run: Run) -> Section | None:
         "colorscale": [[0, plots.RED], [0.5, "white"], [1, plots.BLUE]],
         "zmin": -1,
         "zmax": 1,
-        "colorbar": KEY,
+        "colorbar": plots.COLOUR_KEY,
         "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
     }
     count, every = len(heat["y"]), len(run.summary["data"]["symbols"])
     across = names | {"autorange": True, "tickangle": -90, "showticklabels": count <= 20}
     chart = plots.chart([heat], _height(count) + 50, xaxis=across, yaxis=names)
-    remarks = [f"The {count} heaviest of {every:,} symbols."] * (count < every)
+    remarks = formats.shown("heaviest", count, every, "symbols")
     guide = "Of returns from bar to bar: the darker the blue, the more two symbols are one bet."
     return Section("Correlation between symbols", guide, [chart, Text(remarks)], wide=False)
 
 
 def _heatmap(cells: pl.DataFrame, column: str) -> Spec:
     rows = cells.partition_by("symbol")
-    shades: list[Any] = [plots.values(row[column].round(4)) for row in rows]
+    shades = [plots.values(row[column].round(4)) for row in rows]
     names = cells["symbol"].unique(maintain_order=True)
     return {"type": "heatmap", "y": plots.values(names), "z": shades}
 

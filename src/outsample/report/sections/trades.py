@@ -12,6 +12,7 @@ from outsample.study.tables import CHARTED_SYMBOLS, most_traded
 MOST_CANDLES = 200
 MOST_TRADES = 60
 CLOSE_UP = 100  # bars
+FEWEST_TO_LEAD = 3  # trades in a close-up, for it to be shown first
 
 
 def candles(run: Run) -> Section | None:
@@ -24,9 +25,11 @@ def candles(run: Run) -> Section | None:
     remarks = []
     for symbol in shown:
         own_bars, own_trades = bars.filter(symbol=symbol), run.trades.filter(symbol=symbol)
+        spans = [("whole span", own_bars, own_trades)]
         if own_bars.height > CLOSE_UP:
-            views[f"{symbol}: latest trades"] = _view(*_latest(own_bars, own_trades))
-        views[f"{symbol}: whole span"] = _view(own_bars, own_trades)
+            near, few = _latest(own_bars, own_trades)
+            spans.insert(0 if few.height >= FEWEST_TO_LEAD else 1, ("latest trades", near, few))
+        views |= {f"{symbol}: {name}": _view(*rows) for name, *rows in spans}
         if own_bars.height > MOST_CANDLES:
             remarks.append(f"The whole span is merged into at most {MOST_CANDLES} candles.")
         if own_trades.height > MOST_TRADES:
@@ -34,7 +37,7 @@ def candles(run: Run) -> Section | None:
                 f"A view marks at most {MOST_TRADES} trades: the largest gains and losses."
             )
     if len(traded) > len(shown):
-        remarks.append(f"Shown are {len(shown)} of the most traded of {len(traded):,} symbols.")
+        remarks.append(f"The menu has {len(shown)} of the most traded of {len(traded):,} symbols.")
     guide = "Triangles mark entries and dots mark exits, each at the price it was filled."
     return Section("Trades", guide, [Chart(views, 380), Text(list(dict.fromkeys(remarks)))])
 
@@ -74,8 +77,8 @@ def _view(bars: pl.DataFrame, trades: pl.DataFrame) -> Spec:
     ]
     return plots.figure(
         [prices, *marks],
-        xaxis=plots.DATES | {"rangeslider": {"visible": False}},
-        yaxis=plots.PLAIN | {"zeroline": False},
+        xaxis=plots.open_hours(bars["time"]) | {"rangeslider": {"visible": False}},
+        yaxis=plots.PRICE,
         showlegend=True,
     )
 

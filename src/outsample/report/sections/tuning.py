@@ -1,6 +1,6 @@
 """What tuning tried, and what each fold chose."""
 
-from math import ceil
+from html import escape
 
 import polars as pl
 
@@ -13,17 +13,15 @@ GENERATIONS = ("generation", "generation_best", "generation_mean")
 STATES = {"pruned": plots.PALE, "complete": plots.BLUE, "chosen": plots.AMBER}
 MOST_FOLDS = 12
 MOST_REASONS = 5
-MOST_TICKS = 12
 
 
 def tuning(run: Run) -> Section | None:
-    """Each search's choice and trials. The last search is the final fit's, stored as fold 0."""
+    """Each search's choice and trials."""
     if (trials := run.table("tuning")) is None:
         return None
     paths = [name for name in trials.columns if name not in FIXED + GENERATIONS]
     objective, fold, state = trials["objective"][0], pl.col("fold"), pl.col("state")
     trials = trials.with_columns(
-        search=pl.when(fold == 0).then(pl.lit("Final")).otherwise(pl.format("Fold {}", fold)),
         tried=(state != "repeated").sum().over(fold),
         stopped=(state == "pruned").sum().over(fold),
         settings=pl.concat_str(
@@ -34,20 +32,22 @@ def tuning(run: Run) -> Section | None:
     choices = Table.of(
         trials.filter(state="chosen"),
         [
-            ("search", "Search", str),
+            ("fold", "Search", formats.search),
             *((path, path, str) for path in paths),
             ("score", f"Inner {objective}", "{:.4g}".format),
             ("tried", "Trials", formats.count),
             ("stopped", "Pruned", formats.count),
         ],
     )
-    searches = trials.partition_by("search", maintain_order=True)[-MOST_FOLDS:]
-    blocks: list[Block] = [choices, Chart({s["search"][0]: _dots(s, objective) for s in searches})]
-    if "generation" in trials.columns:
-        blocks.append(Chart({s["search"][0]: _generations(s, objective) for s in searches}))
+    searches = {
+        formats.search(own["fold"][0]): own for own in trials.partition_by("fold")[-MOST_FOLDS:]
+    }
+    blocks: list[Block] = [choices]
+    for draw in (_dots, _generations) if "generation" in trials.columns else (_dots,):
+        blocks.append(Chart({name: draw(own, objective) for name, own in searches.items()}))
     if (failed := trials.filter(state="failed")).height:
         reasons = failed["reason"].value_counts(sort=True).head(MOST_REASONS).rows()
-        blocks.append(Text([f"{count:,} trial(s) failed: {reason}" for reason, count in reasons]))
+        blocks.append(Text([f"{formats.counted(n, 'trial')} failed: {why}" for why, n in reasons]))
     guide = (
         "Each fold chose on its training rows alone. The best of many inner scores flatters, and "
         "choices that jump from fold to fold are mostly noise. Pruned trials had fewer folds."
@@ -70,31 +70,27 @@ def _dots(trials: pl.DataFrame, objective: str) -> Spec:
         for state, colour in STATES.items()
         if (own := trials.filter(state=state)).height
     ]
-    return plots.figure(
-        traces, xaxis=plots.titled("Trial"), yaxis=plots.titled(f"Inner {objective}") | plots.PLAIN
-    )
+    axis = plots.titled("Trial") | plots.whole(trials.height)
+    return plots.figure(traces, xaxis=axis, yaxis=_inner(objective))
+
+
+def by_generation(traces: list[Spec], generations: pl.Series, objective: str) -> Spec:
+    """A figure of inner scores over `generations`."""
+    axis = plots.titled("Generation") | plots.whole(generations.n_unique())
+    return plots.figure(traces, xaxis=axis, yaxis=_inner(objective))
 
 
 def _generations(trials: pl.DataFrame, objective: str) -> Spec:
-    generations = trials.unique("generation", maintain_order=True)
+    each = trials.unique("generation", maintain_order=True)
     traces = [
-        plots.trace(
-            "scatter",
-            generations,
-            "generation",
-            column,
-            mode="lines+markers",
-            name=name,
-            line={"color": colour, "width": 1.6},
-        )
+        plots.line(each, "generation", column, colour, name=name, mode="lines+markers")
         for column, name, colour in [
             ("generation_best", "Best of the generation", plots.AMBER),
             ("generation_mean", "Mean, repeats included", plots.BLUE),
         ]
     ]
-    whole = {"tick0": 0, "dtick": ceil(generations.height / MOST_TICKS)}
-    return plots.figure(
-        traces,
-        xaxis=plots.titled("Generation") | whole,
-        yaxis=plots.titled(f"Inner {objective}") | plots.PLAIN,
-    )
+    return by_generation(traces, each["generation"], objective)
+
+
+def _inner(objective: str) -> Spec:
+    return plots.titled(f"Inner {escape(objective, quote=False)}") | plots.PLAIN

@@ -20,14 +20,14 @@ def headline(run: Run) -> Headline:
     verdict, backtest = summary["verdict"], summary["backtest"]
     answer, tone = ANSWERS[verdict["result"]]
     span = f"{formats.date(backtest['start'])} to {formats.date(backtest['end'])}"
-    trials = f"{summary['trials']:,}\N{NO-BREAK SPACE}trial{'s' * (summary['trials'] > 1)}"
+    trials = formats.counted(summary["trials"], "trial").replace(" ", "\N{NO-BREAK SPACE}")
     trails = TRAILS in summary["evidence"]["remarks"] and verdict["result"] != "leak"
     return Headline(
         name=summary["name"],
         scope=f"{formats.symbols(summary['data']['symbols'])} · tested from {span} · {trials}",
         answer=answer,
         tone=tone,
-        certainty=_certainty(verdict["result"], verdict["p_value"]),
+        certainty=certainty(verdict["result"], verdict["p_value"]),
         reasons=[*verdict["reasons"], TRAILS] if trails else verdict["reasons"],
         figures=[
             ("Net return", formats.gain(backtest["total_return"])),
@@ -40,7 +40,7 @@ def headline(run: Run) -> Headline:
     )
 
 
-def _certainty(result: str, p_value: float | None) -> str:
+def certainty(result: str, p_value: float | None) -> str:
     # A small p-value must not lend weight to a result that the verdict sets aside.
     if result == "leak":
         return "This study sees the future, so none of the figures below can be believed."

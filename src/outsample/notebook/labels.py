@@ -1,4 +1,4 @@
-"""Figures for notebooks."""
+"""A figure of labels, to look at before studying them."""
 
 from typing import Any
 
