@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from outsample.core.files import expanded
 from outsample.models import Learner
 from outsample.notebook.comparison import Comparison
 from outsample.notebook.run import Run
@@ -61,7 +62,7 @@ class Study(Plan):
         `jobs` cores, by default all, or a `cluster`: a Dask client or a scheduler's address. With
         `cache`, finished fits are kept and taken up again.
         """
-        folder = None if out is None else Path(out).expanduser()
+        folder = None if out is None else expanded(out)
         work = Work(jobs, cluster, cache)
         run = run_study(self, bars, folder, work, Progress(progress), write_report)
         return Run(run.folder, run.summary)
@@ -85,6 +86,6 @@ def compare(runs: Iterable[StoredRun | str | Path], *, out: str | Path | None = 
     given = [runs] if isinstance(runs, StoredRun | str | Path) else runs
     loaded = [run if isinstance(run, StoredRun) else Run.load(run) for run in given]
     comparison = compare_runs(loaded, ledger_path())
-    path = page_path(None if out is None else Path(out).expanduser())
+    path = page_path(None if out is None else expanded(out))
     write_comparison(comparison, path)
     return Comparison(**vars(replace(comparison, report=path)))

@@ -225,9 +225,22 @@ def cache(
         typer.echo(f"  {part:<10}{len(sizes):>9,} files{sum(sizes) / 1e6:>12,.1f} MB")
 
 
+@app.command()
+def schema(
+    markdown: Annotated[bool, Option("--markdown", help="Print a reference page instead.")] = False,
+) -> None:
+    """Print the JSON Schema of study files, for editors."""
+    import json
+
+    from outsample.study.reference import described_schema, editor_schema, reference_page
+
+    study = described_schema()
+    typer.echo(reference_page(study) if markdown else json.dumps(editor_schema(study), indent=1))
+
+
 def _load(study: str, data: Path | None, changes: list[str] | None) -> "Study":
     from outsample.api import Study
-    from outsample.study.loading import parse_yaml
+    from outsample.study.parsing import parse_yaml
 
     values = {
         key: parse_yaml(text, f"--set {key}") for key, text in _pairs(changes, "--set").items()

@@ -74,7 +74,7 @@ def print_run(run: "Run") -> None:
     for key, (title, style) in FIGURES.items():
         if (value := run.summary["backtest"][key]) is not None:
             typer.echo(f"  {title:<18}{format(value, style):>10}")
-    typer.echo(f"\nReport: {run.report}")
+    typer.echo(f"\nReport: {printable(str(run.report))}")
 
 
 def print_audit(leaks: list["Leak"], nulls: "Nulls | None") -> None:

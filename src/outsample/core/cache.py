@@ -10,6 +10,7 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 
 from outsample.core.errors import InputError
+from outsample.core.files import expanded
 
 REMADE = ("fits", "bars")  # The parts that may be dropped. A download may never be had again.
 USUAL_LIMIT = 10  # gigabytes
@@ -19,7 +20,7 @@ ABANDONED = 86_400  # seconds after which a hidden file can only be a killed run
 def cache_folder(name: str) -> Path:
     """One part of the cache, which `OUTSAMPLE_CACHE` moves. It may not exist yet."""
     moved = os.environ.get("OUTSAMPLE_CACHE")
-    return (Path(moved).expanduser() if moved else user_cache_path("outsample")) / name
+    return (expanded(moved) if moved else user_cache_path("outsample")) / name
 
 
 @contextmanager

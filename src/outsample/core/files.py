@@ -1,11 +1,17 @@
-"""A folder's files in memory, so that they can be cached and sent between machines."""
+"""Paths, and a folder's files in memory, which can be cached and sent between machines."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 Files = dict[str, bytes]
 """By relative path."""
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` for the home folder. `Path.expanduser` raises for a name such as `~old.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def files_of(save: Callable[[Path], None]) -> Files:

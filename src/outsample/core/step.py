@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from outsample.core.errors import suggest
+from outsample.core.files import expanded
 
 
 class Step(BaseModel):
@@ -35,7 +36,7 @@ def study_folder(info: ValidationInfo) -> Path:
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
-    return study_folder(info) / path.expanduser()
+    return study_folder(info) / expanded(path)
 
 
 # Made absolute on loading, so that a run's copy of the study works from any folder.

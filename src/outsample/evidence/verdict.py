@@ -18,7 +18,8 @@ class Findings:
     bets: float
     trades: int
     total_return: float
-    return_before_costs: float
+    return_before_costs: float | None
+    """None where it compounds past the largest float."""
     p_net: float
     p_timing: float
     trials: int = 1
@@ -90,6 +91,8 @@ def _account(found: Findings, p_value: float) -> list[str]:
         f"over {found.days:,} test days."
     )
     if found.total_return <= 0:
+        if found.return_before_costs is None:
+            return [outcome, "Without costs it would have made more than can be counted."]
         if found.return_before_costs > 0:
             return [outcome, f"Without costs it would have made {found.return_before_costs:,.1%}."]
         return [outcome, "It lost money before costs too."]

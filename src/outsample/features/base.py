@@ -8,16 +8,22 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import each_symbol
+from outsample.core.bars import describe_row, each_symbol
 from outsample.core.errors import InputError
 from outsample.core.step import Step
 from outsample.data import as_bars
 from outsample.features.shared import Shared
 
+MOST_FEATURES = 1000  # in one list
 LARGEST = float(np.finfo(np.float32).max)  # Models would take more as infinity.
 
 
 class BaseFeature(Step):
+    @property
+    def fewest_columns(self) -> int:
+        """As far as its options tell. The data or a function may make it more."""
+        return 1
+
     def compute(self, bars: Any) -> pl.DataFrame:
         """One row for each bar, by symbol and then time. Warm-up rows are null."""
         return self._of_bars(as_bars(bars)).cast(pl.Float64).fill_nan(None)
@@ -81,9 +87,9 @@ def _as_float32(column: pl.Series, bars: pl.DataFrame) -> pl.Series:
     with np.errstate(over="ignore"):
         values = column.to_numpy().astype(np.float32, copy=False)
     if (infinite := np.isinf(values)).any():
-        symbol, time = bars.select("symbol", "time").row(int(infinite.argmax()))
+        bar = describe_row(bars, infinite.argmax())
         raise InputError(
-            f"Feature '{column.name}' is infinite for {symbol} at {time:%Y-%m-%d %H:%M}. "
+            f"Feature '{column.name}' is infinite for {bar}. "
             "Look for a division by zero, and leave the value empty where there is none."
         )
     return pl.Series(column.name, values, nan_to_null=True)

@@ -26,6 +26,10 @@ class Calendar(BaseFeature):
     calendar: CalendarOption | None = None
     """The market's sessions, as in `data.calendar`. Without them no holiday or night is known."""
 
+    @property
+    def fewest_columns(self) -> int:
+        return len(set(self.parts)) * (1 + self.ahead)
+
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
         # One bar cannot show whether its time is a date, so a new symbol goes by the others.
         return pl.concat(

@@ -18,6 +18,10 @@ class Columns(SymbolFeature):
     delay: NonNegativeInt = 0
     """Use each value this many bars after its row, for data that is published late."""
 
+    @property
+    def fewest_columns(self) -> int:
+        return len(self.names)
+
     def _of_symbol(self, bars: pl.DataFrame) -> pl.DataFrame:
         columns = {name: numeric_column(bars, name) for name in self.names}
         return pl.DataFrame(columns).shift(self.delay)

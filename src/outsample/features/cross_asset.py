@@ -32,6 +32,10 @@ class CrossAsset(BaseFeature):
     form: Literal["wide", "own"] = "wide"
     """Each row has every symbol's values, or only its own symbol's and the basket's."""
 
+    @property
+    def fewest_columns(self) -> int:
+        return 3 * len(self._measures)
+
     def held(self, bars: pl.DataFrame) -> pl.DataFrame | Shared:
         return self.wide(bars) if self.form == "wide" else super().held(bars)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from pydantic import Field, field_validator
 
-from outsample.features.base import BaseFeature, compute_features
+from outsample.features.base import MOST_FEATURES, BaseFeature, compute_features
 from outsample.features.calendar import Calendar
 from outsample.features.candle import OpenToClose, Range
 from outsample.features.columns import Columns
@@ -42,7 +42,7 @@ class Rank(BaseFeature):
 
     kind: Literal["rank"] = "rank"
     of: tuple[Annotated[Rankable, Field(discriminator="kind")], ...] = Field(
-        (Returns(),), min_length=1
+        (Returns(),), min_length=1, max_length=MOST_FEATURES
     )
     """The feature, or features, to rank."""
 
@@ -57,6 +57,10 @@ class Rank(BaseFeature):
         if any(isinstance(step, CrossAsset) and step.form == "wide" for step in features):
             raise ValueError("wide 'cross_asset' is the same for every symbol. Set form: own.")
         return features
+
+    @property
+    def fewest_columns(self) -> int:
+        return sum(step.fewest_columns for step in self.of)
 
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
         value = pl.col("value")

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field, field_validator, model_validator
 
 from outsample.core.arrays import Flags, Floats
-from outsample.core.bars import BASKET_WEIGHT, COLUMNS, TIME, floats, given_weights
+from outsample.core.bars import BASKET_WEIGHT, COLUMNS, TIME, describe_row, floats, given_weights
 from outsample.core.clock import Clock
 from outsample.core.columns import numeric_column
 from outsample.core.errors import InputError
@@ -125,9 +125,9 @@ class Column(_BasketLabel):
     def _of_bars(self, bars: pl.DataFrame) -> pl.DataFrame:
         values, clock = floats(numeric_column(bars, self.name)), Clock.of(bars)
         if (infinite := np.isinf(values)).any():
-            symbol, time = bars.select("symbol", "time").row(int(infinite.argmax()))
+            bar = describe_row(bars, infinite.argmax())
             raise InputError(
-                f"Label column '{self.name}' is infinite for {symbol} at {time:%Y-%m-%d %H:%M}. "
+                f"Label column '{self.name}' is infinite for {bar}. "
                 "Leave it empty where there is no value."
             )
         after = self.known_after or self.horizon + 1

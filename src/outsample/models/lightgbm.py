@@ -51,7 +51,7 @@ class LightGBM(Monitored):
     """The loss for amounts: by default, `l2`. Classes always take the log loss."""
     alpha: PositiveFloat | None = None
     """The quantile (0.5), or the error at which `huber` turns linear (1.345 label deviations)."""
-    rounds: PositiveInt = 500
+    rounds: int = Field(500, gt=0, le=1_000_000)
     """The most trees to grow."""
     patience: PositiveInt = 30
     """Stop after this many rounds without gain on the validation tail."""

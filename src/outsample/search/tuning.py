@@ -20,6 +20,7 @@ from outsample.splits import Holdout, PurgedKFold, WalkForward
 if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
 
+MOST_CHOICES = 5000  # of all options together, since loading checks the study with each
 USUAL_TRIALS = 30
 USUAL_GENERATIONS = 10
 # Searches learn only between batches, so a size set by the machine would change results.
@@ -71,6 +72,16 @@ class Tune(Step):
         if isinstance(split, str):
             return {"kind": split}
         return {"kind": "walk_forward"} | split if isinstance(split, dict) else split
+
+    @field_validator("space")
+    @classmethod
+    def _few_enough_choices(cls, space: Space) -> Space:
+        choices = sum(len(values) for values in space.values() if isinstance(values, tuple))
+        if choices > MOST_CHOICES:
+            raise ValueError(
+                f"it lists {choices:,} choices, and the limit is {MOST_CHOICES:,}. Use ranges."
+            )
+        return space
 
     @model_validator(mode="after")
     def _check_min_trades(self) -> Self:

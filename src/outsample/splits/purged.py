@@ -49,10 +49,11 @@ class _Blocks(BaseSplit):
 
     def each_fold(self, spans: Spans, dates: Ints) -> Iterator[Fold]:
         moments, blocks = spans.moments(), list(pairwise(dates))
-        clear = [self._clear(spans, moments, first, stop) for first, stop in blocks]
+        clear = [np.packbits(self._clear(spans, moments, *block)) for block in blocks]
         for choice in self._choices:
             test = np.concatenate([spans.between(*blocks[block]) for block in choice])
-            train = np.flatnonzero(np.logical_and.reduce([clear[block] for block in choice]))
+            bits = np.bitwise_and.reduce([clear[block] for block in choice])
+            train = np.flatnonzero(np.unpackbits(bits).view(np.bool_))
             yield Fold(train, np.sort(test, kind="stable"))
 
     def _clear(self, spans: Spans, moments: Ints, first: int, stop: int) -> Flags:

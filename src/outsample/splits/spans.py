@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Flags, Ints
+from outsample.core.arrays import Flags, Ints, distinct
 
 NEVER = np.iinfo(np.int64).max
 
@@ -40,8 +40,7 @@ class Spans:
 
     def moments(self) -> Ints:
         """The distinct deciding times, in order. Splits cut between these, for all symbols."""
-        ordered = np.sort(self.start, kind="stable")
-        return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+        return distinct(self.start)
 
     def between(self, first: int, stop: int) -> Ints:
         return np.flatnonzero((self.start >= first) & (self.start < stop))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import floats
+from outsample.core.bars import describe_row, floats
 from outsample.core.errors import InputError
 from outsample.core.prices import as_change
 from outsample.features import Columns
@@ -25,11 +25,10 @@ def given_values(model: Given, problem: Problem) -> Floats:
         raise InputError(f"Column '{model.column}' has no values to use as the forecast.")
     low, high = {"position": (-1, 1), "probability": (0, 1)}.get(kind, (-np.inf, np.inf))
     if len(outside := np.flatnonzero((values < low) | (values > high) | np.isinf(values))):
-        symbol, time = bars.select("symbol", "time").row(int(outside[0]))
         limits = "finite" if kind == "value" else f"from {low} to {high}"
         raise InputError(
-            f"Column '{model.column}' is {values[outside[0]]:g} for {symbol} at "
-            f"{time:%Y-%m-%d %H:%M}, but a {kind} must be {limits}. "
+            f"Column '{model.column}' is {values[outside[0]]:g} for "
+            f"{describe_row(bars, outside[0])}, but a {kind} must be {limits}. "
             "Rescale it, or choose another rule or label."
         )
     if kind == "value" and isinstance(problem.plan.label, Price):

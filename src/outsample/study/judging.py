@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.bars import floats
+from outsample.core.errors import InputError
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
 from outsample.evidence.fills import gain_from_brackets, is_smoothed, stale_bars
@@ -46,6 +47,10 @@ TOO_GOOD = (
     "The test passes, but nearly every bet wins, at a Sharpe ratio that no market allows, and the "
     "record is too short to screen. A supplied column probably knows the future: try a delay."
 )
+OVERFLOWS = (
+    "backtest: equity compounds past the largest number there is, which no real strategy does. "
+    "Look for a leak or for costs of zero, and set backtest.units to get figures."
+)
 MISSED_CLOSES = (
     "Despite flat_at_close, {:,} position(s) were held to the next open, because their session's "
     "closing bar is missing. If that is many, the hours are wrong: set data.calendar."
@@ -56,6 +61,8 @@ def judge_chain(
     chain: Chain, ledger: Path, leaks: Sequence[Leak] = ()
 ) -> tuple[Verdict, list[Trial]]:
     """Record the study as a trial. Gives the verdict, and all trials with this one first."""
+    if chain.outcome.statistics["total_return"] is None:  # Its NaNs would stay in the ledger.
+        raise InputError(" ".join([OVERFLOWS, *map(str, leaks)]))
     trial = Trial.of(chain, leaked=bool(leaks))
     record(trial, ledger)
     search = search_of([trial], ledger)

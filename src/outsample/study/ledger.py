@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from outsample.core.errors import InputError
+from outsample.core.files import expanded
 from outsample.study.trial import Trial
 
 FORMAT = 1
@@ -26,7 +27,7 @@ CREATE TABLE IF NOT EXISTS trials (
 
 
 def ledger_path() -> Path:
-    path = Path(os.environ.get("OUTSAMPLE_LEDGER") or "runs/ledger.sqlite").expanduser()
+    path = expanded(os.environ.get("OUTSAMPLE_LEDGER") or "runs/ledger.sqlite")
     return path / "ledger.sqlite" if path.is_dir() else path
 
 

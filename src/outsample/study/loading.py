@@ -8,57 +8,18 @@ import yaml
 from pydantic import ValidationError
 
 from outsample.core.errors import InputError, suggest
+from outsample.core.files import expanded
 from outsample.study.mistakes import describe_mistake
+from outsample.study.parsing import parse_yaml
+from outsample.study.places import with_option
 from outsample.study.schema import Plan
 
 EXAMPLES = Path(__file__).parent / "examples"
 LARGEST_FILE = 1_000_000
 ORDER = ("name", "data", "features", "label", "split", "model", "rule", "backtest")
+SHORT_FOR = {"data": "path"} | dict.fromkeys(("label", "split", "model", "rule", "select"), "kind")
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan)
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML without the readings that would change a study in silence."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"'{key.value}' is given twice; keep one"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        mapping = super().construct_mapping(node, deep)
-        if isinstance(mapping.get("kind"), str):
-            mapping["kind"] = mapping["kind"].lower()
-        return mapping
-
-    def construct_whole(self, node: yaml.ScalarNode) -> int | str:
-        """The symbol 000001 is not octal, and the time 16:00 is not 960."""
-        text = node.value
-        return (
-            text
-            if ":" in text or (text[0] == "0" and text != "0")
-            else self.construct_yaml_int(node)
-        )
-
-    def construct_flag(self, node: yaml.ScalarNode) -> bool | str:
-        """ON and NO are symbols too. A field that wants a flag still reads them as one."""
-        return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole)
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_flag)
-
-
-def parse_yaml(text: str | bytes, where: object) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not valid YAML in UTF-8: {error}") from error
 
 
 def load_plan(
@@ -72,40 +33,24 @@ def load_plan(
             f"{path} is not a study: it needs a line such as 'data: {{path: prices.csv}}'. "
             "To start from a price file, use 'outsample init FILE'."
         )
-    for section, key in {"data": "path", **dict.fromkeys(ORDER[3:7], "kind")}.items():
-        if isinstance(document.get(section), str):
-            document[section] = {key: document[section]}
+    document = _spelt_out(document)
     if data is not None:
         old = document.get("data")
         replaced = ("path", "source", "start", "end")
         kept = {k: v for k, v in old.items() if k not in replaced} if isinstance(old, dict) else {}
-        document["data"] = kept | {"path": Path(data).expanduser().absolute()}
+        document["data"] = kept | {"path": expanded(data).absolute()}
     for dotted, value in changes.items():
-        set_option(document, dotted, value)
+        try:
+            document = _spelt_out(with_option(document, dotted, value))
+        except InputError as error:
+            raise InputError(f"Cannot set '{dotted}': {error}") from error
     # A heading with nothing under it means the defaults.
     document = {"name": path.stem} | {k: v for k, v in document.items() if v is not None}
     folder = Path() if path.parent == EXAMPLES else path.parent
     try:
-        return cls.model_validate(document, context={"folder": folder})
+        return cls.model_validate(_lower_kinds(document), context={"folder": folder})
     except ValidationError as error:
         raise InputError(f"{path}: {describe_mistake(error, document)}") from error
-
-
-def set_option(document: Any, dotted: str, value: Any) -> None:
-    """Set `a.b` or `features.0.period` in a study's plain form."""
-    # The keys of a search space have dots of their own.
-    *parents, last = dotted.split(".", 2 if dotted.startswith("tune.space.") else -1)
-    try:
-        for key in parents:
-            if isinstance(document, dict) and document.get(key) is None:
-                document[key] = {}
-            document = document[int(key) if isinstance(document, list) else key]
-        document[int(last) if isinstance(document, list) else last] = value
-    except (ValueError, IndexError, TypeError) as error:
-        raise InputError(
-            f"Cannot set '{dotted}': the study has no such place. Lists count from 0, "
-            "as in features.0.period."
-        ) from error
 
 
 def to_yaml(plan: Plan) -> str:
@@ -115,9 +60,25 @@ def to_yaml(plan: Plan) -> str:
     return yaml.safe_dump(ordered, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
+def _spelt_out(document: dict[str, Any]) -> dict[str, Any]:
+    """`model: linear` becomes `model: {kind: linear}`, in which an option can be set."""
+    short = {key: document[key] for key in SHORT_FOR if isinstance(document.get(key), str)}
+    return document | {key: {SHORT_FOR[key]: text} for key, text in short.items()}
+
+
+def _lower_kinds(part: Any) -> Any:
+    """A kind may be in any letter case. One among `params` is not ours, and stays as it is."""
+    if isinstance(part, list):
+        return list(map(_lower_kinds, part))
+    if not isinstance(part, dict):
+        return part
+    inner = {k: v if str(k).endswith("params") else _lower_kinds(v) for k, v in part.items()}
+    return inner | {"kind": kind.lower()} if isinstance(kind := part.get("kind"), str) else inner
+
+
 def _find(source: str | Path) -> Path:
     examples = {path.stem: path for path in sorted(EXAMPLES.glob("*.yaml"))}
-    path = Path(source).expanduser()
+    path = expanded(source)
     if not path.is_file():
         if str(source) in examples:
             return examples[str(source)]

@@ -24,6 +24,10 @@ def describe_mistake(failure: ValidationError, document: Any) -> str:
             cause = f"it needs '{error['loc'][-1]}'."
         case "tuple_type":
             cause = f"it should be a list in [brackets], not {reprlib.repr(given)}."
+        case "too_long":
+            cause = f"the limit is {context['max_length']:,} entries. Use fewer."
+        case "less_than_equal":
+            cause = f"the limit is {context['le']:,}, and it is {reprlib.repr(given)}. Lower it."
         case _:
             cause = f"{error['msg'].replace('Input', 'it', 1)}, not {reprlib.repr(given)}."
     return f"{place}: {cause}" if place else cause

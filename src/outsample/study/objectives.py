@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Floats, Ints, distinct
 from outsample.core.bars import symbol_edges
 from outsample.core.errors import InputError
 from outsample.core.samples import Samples
@@ -15,7 +15,7 @@ from outsample.evidence.quantiles import pinball
 from outsample.evidence.scores import score_amounts
 from outsample.study.hedging import hedged_as_labelled
 from outsample.study.problem import Problem
-from outsample.trading.tape import Tape, distinct
+from outsample.trading.tape import Tape
 
 UNDEFINED = {"auc": 0.5, "hit_rate": 0.5}  # Any other score is then 0, as for not trading.
 

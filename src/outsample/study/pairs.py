@@ -9,7 +9,6 @@ from outsample.labels.weights import TValue
 from outsample.models import Given, SequenceLSTM
 from outsample.models.checkpoints import Monitored
 from outsample.models.neural import Network
-from outsample.trading import Quantile
 
 if TYPE_CHECKING:
     from outsample.study.schema import Plan
@@ -83,15 +82,8 @@ def _check_model(plan: "Plan") -> None:
 
 
 def _check_trading(plan: "Plan") -> None:
-    if plan.forecast_kind not in plan.rule.accepts:
-        raise ValueError(
-            f"rule '{plan.rule.kind}' takes a {' or a '.join(plan.rule.accepts)}, but model "
-            f"'{plan.model.kind}' on label '{plan.label.kind}' gives a {plan.forecast_kind}. "
-            "Change the rule or the label."
-        )
-    if isinstance(plan.rule, Quantile):
-        plan.rule.levels_among(plan.quantiles)
+    plan.rule.refuse_unsuited(plan.forecast_kind, plan.quantiles)
     if plan.rule.kind == "rank" and plan.backtest.weights:
         raise ValueError("rule 'rank' sizes its own positions: remove backtest.weights.")
-    if plan.backtest.units and (plan.rule.kind == "rank" or plan.label.hedged):
-        raise ValueError("ranked and hedged positions are shares of equity: remove backtest.units.")
+    if plan.rule.kind == "rank" or plan.label.hedged:
+        plan.backtest.refuse_units()

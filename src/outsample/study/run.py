@@ -9,6 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from outsample.core.errors import InputError
+from outsample.core.files import expanded
 from outsample.evidence.verdict import Verdict
 
 FORMAT = 1
@@ -24,7 +25,7 @@ class Run:
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        path = Path(folder).expanduser() / "summary.json"
+        path = expanded(folder) / "summary.json"
         if not path.is_file():
             raise InputError(f"{folder} is not a finished run: it has no summary.json.")
         try:

@@ -12,14 +12,17 @@ from outsample.core.scores import TradingScore
 from outsample.core.step import Step
 from outsample.data import Data
 from outsample.features import Columns, Feature, Indicator, Outside, Returns, unwrapped
+from outsample.features.base import MOST_FEATURES
 from outsample.labels import Column, ForwardReturn, Label
 from outsample.labels.weights import Weight
 from outsample.models import Given, Learner, LightGBM, Model, SequenceLSTM
 from outsample.search.selection import Selection
 from outsample.search.tuning import Tune
 from outsample.splits import Split, WalkForward
+from outsample.study.limits import MOST_STEPS, check_limits
 from outsample.study.pairs import check_pairs
-from outsample.study.variants import anchored, check_tuning, distinct_features, variants
+from outsample.study.tunable import check_tuning
+from outsample.study.variants import anchored, distinct_features, variants
 from outsample.trading import Backtest, Position, Rule, Threshold
 from outsample.transforms import Transform
 
@@ -51,15 +54,25 @@ class Plan(Step):
     name: str = Field("study", min_length=1, max_length=100)
     """Names the run's folder and report."""
     data: Data = Field(default_factory=Data)
+    """The market: a file, a download or a simulation."""
     model: Model = Field(default_factory=LightGBM)
-    features: tuple[Feature, ...] = Field(default_factory=_default_features)
+    """What learns to forecast the label from the features."""
+    features: tuple[Feature, ...] = Field(
+        default_factory=_default_features, max_length=MOST_FEATURES
+    )
+    """What the model reads. By default `outside` too with `data.series`, and none for `given`
+    and `sequence_lstm`."""
     label: Label = Field(default_factory=ForwardReturn)
+    """What the model learns to forecast."""
     split: Split = Field(default_factory=WalkForward)
+    """Which rows train, and which test."""
     rule: Rule = Field(default_factory=Threshold)
+    """How forecasts become positions."""
     backtest: Backtest = Field(default_factory=Backtest)
-    weights: tuple[Weight, ...] = ()
+    """The account, its costs, and its stops and targets."""
+    weights: tuple[Weight, ...] = Field((), max_length=MOST_STEPS)
     """How much each training row counts. Several are multiplied."""
-    transforms: tuple[Transform, ...] = ()
+    transforms: tuple[Transform, ...] = Field((), max_length=MOST_STEPS)
     """Changes to the features, in order, fitted inside each training fold."""
     select: Selection | None = None
     """Chooses features inside each training fold."""
@@ -103,7 +116,8 @@ class Plan(Step):
         return tune and anchored(tune, info.context)
 
     @model_validator(mode="after")
-    def _check_pairs(self) -> Self:
+    def _check_as_a_whole(self) -> Self:
+        check_limits(self)
         check_pairs(self)
         if self.tune:
             check_tuning(self, self.tune)

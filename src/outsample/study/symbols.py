@@ -5,11 +5,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Floats, Ints, distinct
 from outsample.core.bars import as_times, change, floats, symbol_edges, ticks
 from outsample.evidence.panel import correlation_matrix
 from outsample.study.chain import Chain
-from outsample.trading.tape import distinct
 
 GAP_STRETCHES = 100
 MOST_CORRELATED = 40

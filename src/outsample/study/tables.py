@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Ints
+from outsample.core.arrays import Ints, distinct
 from outsample.core.bars import PRICES, change, each_symbol, floats, ticks
 from outsample.evidence.scores import correlation
 from outsample.labels import Label
@@ -18,7 +18,6 @@ from outsample.study.folds import Tested
 from outsample.study.scored import Scored
 from outsample.study.stated import forecast_tables
 from outsample.study.symbols import symbol_tables
-from outsample.trading.tape import distinct
 
 BINS = 10
 BLOCKS = 5

@@ -18,7 +18,8 @@ from outsample.study.fits import Fit
 from outsample.study.fitting import FEWEST_TRAINING_ROWS, seed_of
 from outsample.study.problem import Problem
 from outsample.study.trial_tasks import Contest, TrialTask, as_attempt
-from outsample.study.variants import objective_of, variants, vary
+from outsample.study.tunable import objective_of
+from outsample.study.variants import variants, vary
 from outsample.study.workshop import Workshop
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.arrays import Ints
+from outsample.core.arrays import Ints, distinct
 from outsample.core.bars import DAY, change
 from outsample.evidence import remarks
 from outsample.evidence.accuracy import Accuracy, diebold_mariano
@@ -20,7 +20,6 @@ from outsample.study.classifying import ClassForecasts
 from outsample.study.scored import Scored
 from outsample.study.trial import Trial
 from outsample.trading.clock import yearly_rate
-from outsample.trading.tape import distinct
 
 SHARPE_FIGURES = (
     "sharpe",

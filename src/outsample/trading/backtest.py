@@ -1,7 +1,7 @@
 """The backtest's settings, and the way in to the engine."""
 
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -9,22 +9,24 @@ from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from outsample.core.arrays import Floats
-from outsample.core.bars import DAY, basket_weights
+from outsample.core.bars import DAY, basket_weights, describe_row
 from outsample.core.errors import InputError
 from outsample.core.step import Step
 from outsample.data.sessions import ALWAYS, Sessions, infer
 from outsample.data.spacing import is_dated, regular_length
 from outsample.trading.orders import Orders
 from outsample.trading.outcome import Outcome
-from outsample.trading.tape import Tape, describe_row, read_only
+from outsample.trading.tape import Tape, read_only
 
 BASIS_POINT = 1e-4
+# Further out, returns overflow, and the ledger would keep them for every later run to trip on.
+Size = Annotated[float, Field(ge=1e-9, le=1e18)]
 
 
 class Backtest(Step):
     """Trades positions with costs. An order decided at a bar's end fills at the next open."""
 
-    cash: PositiveFloat = 100_000
+    cash: Size = 100_000
     """The equity at the start."""
     fee_bps: float = Field(default=5, ge=0, lt=10_000)
     """The fee on each fill, in basis points of its value."""
@@ -40,13 +42,13 @@ class Backtest(Step):
     """What the stop and the target are measured from: the entry price, or the deciding close."""
     flat_at_close: bool = False
     """Close every position at its session's close, and enter again at the next open."""
-    units: PositiveFloat | None = None
+    units: Size | None = None
     """Trade this quantity for a position of 1, instead of a share of equity."""
-    multiplier: PositiveFloat = 1
+    multiplier: Size = 1
     """What one of `units` gains when the price rises by 1: a future's contract size."""
     weights: dict[str, NonNegativeFloat] | None = None
     """Each symbol's share of equity, scaled to sum to 1. By default, the basket's."""
-    max_gross: PositiveFloat = 1
+    max_gross: Size = 1
     """The most that longs and shorts may add up to, as a share of equity, when orders are sized."""
 
     @model_validator(mode="after")
@@ -115,7 +117,7 @@ class Backtest(Step):
             tape = Tape.of(self.timed(tape.bars))
         _check_orders(tape.bars, orders)
         if orders.whole:
-            self._refuse_units()
+            self.refuse_units()
         weights = self._shares(tape)
         terms = Terms(
             float(self.cash),
@@ -202,7 +204,7 @@ class Backtest(Step):
         )
         return Orders(position, orders.entry, whole=True)
 
-    def _refuse_units(self) -> None:
+    def refuse_units(self) -> None:
         if self.units is not None:
             raise InputError(
                 "backtest.units: ranked and hedged positions are shares of equity, which a fixed "

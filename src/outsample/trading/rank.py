@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Floats, Ints, distinct
 from outsample.core.bars import symbol_edges, ticks
 from outsample.core.forecast import Forecast, ForecastKind
 from outsample.trading.orders import Orders
 from outsample.trading.rules import BaseRule
-from outsample.trading.tape import distinct
 
 CountOrShare = NonNegativeInt | Annotated[float, Field(gt=0, lt=1)]
 

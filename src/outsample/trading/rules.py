@@ -24,18 +24,23 @@ class BaseRule(Step):
 
     accepts: ClassVar[tuple[ForecastKind, ...]]
 
+    kind: str
+
+    def refuse_unsuited(self, kind: ForecastKind, levels: Iterable[float]) -> None:
+        """Raise if it cannot trade such a forecast, whose quantiles are at these levels."""
+        if kind not in self.accepts:
+            raise InputError(
+                f"rule '{self.kind}' takes a {' or a '.join(self.accepts)}, but the forecast is a "
+                f"{kind}. Change the rule or the label."
+            )
+
     def orders(self, bars: Any, forecast: Forecast, round_trip: float) -> Orders:
         """Decide at each bar's end. `round_trip` is the cost of a trade, as a fraction."""
-        name = type(self).__name__.lower()
-        if forecast.kind not in self.accepts:
-            raise InputError(
-                f"rule: '{name}' takes a {' or a '.join(self.accepts)}, but the forecast is a "
-                f"{forecast.kind}. Choose another rule."
-            )
+        self.refuse_unsuited(forecast.kind, forecast.quantiles)
         if len(forecast.point) != len(bars):
             raise InputError(
-                f"rule: '{name}' got {len(forecast.point):,} forecasts for {len(bars):,} bars. "
-                "Give one for each bar, with NaN where there is none."
+                f"rule '{self.kind}' got {len(forecast.point):,} forecasts for {len(bars):,} "
+                "bars. Give one for each bar, with NaN where there is none."
             )
         return self._decide(row_for_row(bars), forecast, round_trip)
 
@@ -46,7 +51,6 @@ class BaseRule(Step):
 class Holding(BaseRule):
     """A rule that enters on a signal, holds for a set time, and then decides afresh."""
 
-    kind: str
     hold: PositiveInt | None = None
     """Bars to hold for, whatever is forecast meanwhile. By default, the forecast's horizon."""
     side: Literal["both", "long", "short"] = "both"
@@ -76,19 +80,18 @@ class Threshold(Holding):
     margin: float = Field(default=0.02, ge=0, lt=0.5)
     """How far from 0.5 a probability must be."""
 
-    def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
-        needed, point = self._strength_needed(forecast, round_trip), forecast.point
-        return point > forecast.neutral + needed, point < forecast.neutral - needed
-
-    def _strength_needed(self, forecast: Forecast, round_trip: float) -> float:
-        if forecast.kind == "value":
-            return round_trip if self.above is None else self.above
-        if self.above is not None:
+    def refuse_unsuited(self, kind: ForecastKind, levels: Iterable[float]) -> None:
+        super().refuse_unsuited(kind, levels)
+        if kind == "probability" and self.above is not None:
             raise InputError(
                 "rule.above: it applies to forecast values, but this forecast is a probability. "
                 "Set rule.margin, the distance from 0.5, instead."
             )
-        return self.margin
+
+    def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
+        above, point = round_trip if self.above is None else self.above, forecast.point
+        needed = above if forecast.kind == "value" else self.margin
+        return point > forecast.neutral + needed, point < forecast.neutral - needed
 
 
 class Quantile(Holding):
@@ -102,7 +105,11 @@ class Quantile(Holding):
     above: NonNegativeFloat | None = 0.0
     """How far past zero the quantile must be. With `null`, the cost of a round trip."""
 
-    def levels_among(self, given: Iterable[float]) -> tuple[float, float]:
+    def refuse_unsuited(self, kind: ForecastKind, levels: Iterable[float]) -> None:
+        super().refuse_unsuited(kind, levels)
+        self._levels_among(levels)
+
+    def _levels_among(self, given: Iterable[float]) -> tuple[float, float]:
         """Its two levels as the model writes them, since 1 - 0.7 is not 0.3 in floats."""
         given, needed = tuple(given), (round(1 - self.confidence, 12), self.confidence)
         low, high = (next((own for own in given if isclose(own, n)), None) for n in needed)
@@ -115,7 +122,7 @@ class Quantile(Holding):
         return low, high
 
     def _signals(self, forecast: Forecast, round_trip: float) -> tuple[Flags, Flags]:
-        low, high = (forecast.quantiles[level] for level in self.levels_among(forecast.quantiles))
+        low, high = (forecast.quantiles[level] for level in self._levels_among(forecast.quantiles))
         needed = round_trip if self.above is None else self.above
         return low > needed, high < -needed
 

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, SupportsInt
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Floats, Ints, distinct
 from outsample.core.bars import (
     PRICES,
     SESSION_CLOSE,
     TIME,
+    describe_row,
     each_symbol,
     floats,
     symbol_edges,
@@ -52,22 +53,11 @@ def row_for_row(frame: Any) -> pl.DataFrame:
     return bars
 
 
-def describe_row(bars: pl.DataFrame, row: SupportsInt) -> str:
-    """Where a bar is, for a message."""
-    return f"{bars['symbol'][int(row)]} at {bars['time'][int(row)]}"
-
-
 def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """One array type whatever the source, since Numba compiles afresh for each type."""
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view
-
-
-def distinct(times: Ints) -> Ints:
-    """The different times, in order. Each symbol's are sorted, which a stable sort makes use of."""
-    ordered = np.sort(times, kind="stable")
-    return np.asarray(ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])])
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,13 @@ import polars as pl
 from outsample.core.bars import BASKET_WEIGHT, DAY, each_symbol, symbol_edges, ticks
 from outsample.core.durations import WEEK, parse_duration
 from outsample.core.errors import InputError
+from outsample.core.files import expanded
 from outsample.core.step import Step
 from outsample.data import Data, Market, Simulated
 from outsample.data.origin import Origin
+from outsample.data.paths import find_files, stem
 from outsample.data.symbols import default_names
-from outsample.data.tables import find_files, head_table, stem
+from outsample.data.tables import head_table
 from outsample.data.ticks import holds_trades, is_event_size
 from outsample.study.run import Run
 from outsample.study.summary import bar_length
@@ -131,7 +133,7 @@ def _up_to_date(section: Data, studied: Studied, path: Any) -> Data:
     series = tuple(_lifted(each) for each in section.series)
     changes: dict[str, Any] = {"series": series, "end": None}
     if path is not None:
-        changes |= {"path": Path(path).expanduser().absolute(), "source": None}
+        changes |= {"path": expanded(path).absolute(), "source": None}
     if section.path == studied.kept:
         changes["every"] = studied.every  # A run on a frame keeps its bars, not how it made them.
     return _lifted(section).model_copy(update=changes)
