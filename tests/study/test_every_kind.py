@@ -1,43 +1,12 @@
 """The audit, over every kind in the schema. A new kind is tested with no change here, unless it
-has options with no default: then it fails until `NEEDS` gives them."""
+has options with no default: then it fails until `NEEDS` in `tests/kinds.py` gives them."""
 
-from typing import get_args
-
-import polars as pl
 import pytest
+from kinds import KINDS, LISTS, NEEDS, QUICK
 from markets import simulated
 
 from outsample import Study
-from outsample.features import Feature
-from outsample.labels import Label
-from outsample.models import Model
-from outsample.splits import Split
-from outsample.trading import Rule
-from outsample.transforms import Transform
 
-LISTS = {"features": Feature, "transforms": Transform}
-UNIONS = LISTS | {"label": Label, "split": Split, "model": Model, "rule": Rule}
-KINDS = [
-    (section, step.model_fields["kind"].default)
-    for section, union in UNIONS.items()
-    for step in get_args(get_args(union)[0])
-]
-QUICK = {"window": 6, "hidden": 4, "steps": 3}
-NEEDS = {
-    "cross_asset": {"lags": [3, 10]},
-    "calendar": {"parts": ["weekday", "day"], "ahead": 3},
-    "residual_return": {"horizon": 3, "window": 10},
-    "column": {"name": "signal", "horizon": 3, "window": 10, "hedged": True},
-    "indicator": {"name": "ema", "period": 10},
-    "columns": {"names": ["signal"]},
-    "python": {"function": lambda bars: pl.col("close").ewm_mean(span=5)},
-    "sklearn": {"estimator": "sklearn.linear_model.SGDRegressor"},
-    "given": {"column": "signal"},
-    "lstm": QUICK | {"quantiles": [0.1, 0.9]},
-    "attention_lstm": QUICK,
-    "tft": QUICK | {"scale": "window"},
-    "sequence_lstm": QUICK | {"sampling": "even"},
-}
 WANDERING = [
     {"kind": "returns"},
     {"kind": "columns", "names": ["close"]},
@@ -55,7 +24,7 @@ BESIDE = {
 }
 
 
-@pytest.mark.parametrize(("section", "kind"), KINDS)
+@pytest.mark.parametrize(("section", "kind"), [(s, kind) for s in KINDS for kind in KINDS[s]])
 def test_no_kind_looks_ahead(section, kind):
     simulated(500, seed=9).write_csv("other.csv")
     step = {"kind": kind} | NEEDS.get(kind, {})
