@@ -14,18 +14,24 @@ EVENTS = ("dividend", "split", "pre_close", "adj_factor")
 _ROUNDING = 1e-3  # Rounded prices differ by this much with no event between them.
 
 
-def scaled(rows: pl.DataFrame, scale: pl.Series) -> pl.DataFrame:
-    return rows.with_columns(pl.col(name) * scale for name in (*PRICES, "vwap") if name in rows)
+def scaled(rows: pl.DataFrame, scale: pl.Series, origin: Origin) -> pl.DataFrame:
+    rows = rows.with_columns(pl.col(name) * scale for name in (*PRICES, "vwap") if name in rows)
+    if not all(rows[name].is_finite().all() for name in PRICES):
+        raise origin.refusal(
+            "its prices leave the range of numbers once adjusted. "
+            "Check the closes, and any adjusted closes, splits or dividends."
+        )
+    return rows
 
 
 def adjust(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     """Scale sorted rows so that the last keeps its prices and every return is a holder's."""
     if not {*EVENTS, "contract"} & {*rows.columns}:
         return rows
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         jumps = [_jumps(bars, origin) for bars in each_symbol(rows)]
-    scale = np.concatenate([np.append(np.cumprod(each[::-1])[::-1], 1.0) for each in jumps])
-    return scaled(rows, pl.Series(scale)).drop(EVENTS, strict=False)
+        scale = np.concatenate([np.append(np.cumprod(each[::-1])[::-1], 1.0) for each in jumps])
+    return scaled(rows, pl.Series(scale), origin).drop(EVENTS, strict=False)
 
 
 def _jumps(bars: pl.DataFrame, origin: Origin) -> Floats:

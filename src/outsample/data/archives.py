@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from isal import igzip, isal_zlib
 
+from outsample.data.limits import refuse_bomb
 from outsample.data.origin import Origin
 
 FIRST_BLOCK = 1 << 20  # Small, because some readers want only the head.
@@ -19,9 +20,8 @@ BLOCK = 8 << 20
 
 _AHEAD = 3
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_MOST_GROWTH = 200  # Market data packs about 5 to 1, and a bomb 1,000 to 1.
-_HARMLESS = 32 << 20
-_DAMAGE: tuple[Any, ...] = (EOFError, BadZipFile, BadGzipFile, isal_zlib.error, zlib.error)
+DAMAGE: tuple[Any, ...] = (EOFError, BadZipFile, BadGzipFile, isal_zlib.error, zlib.error)
+DAMAGE += (NotImplementedError, UnicodeDecodeError)  # From a zip's spoilt headers.
 
 Item = TypeVar("Item")
 
@@ -34,13 +34,9 @@ def blocks(file: Path, origin: Origin) -> Iterator[bytes]:
             size = len(first)
             for block in ahead(iter(lambda: stream.read(BLOCK), b"")):
                 size += len(block)
-                if size > _HARMLESS + _MOST_GROWTH * raw.tell():
-                    raise origin.refusal(
-                        f"unpacks to over {_MOST_GROWTH} times its size, like a zip bomb. "
-                        "If you trust it, unpack it yourself."
-                    )
+                refuse_bomb(size, raw.tell(), "unpack it yourself", origin)
                 yield block
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise origin.refusal(
             f"is cut off or damaged ({error}). Download or copy it again."
         ) from error

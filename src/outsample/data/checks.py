@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from outsample.core.bars import ONLY_CLOSES, PRICES, each_symbol
+from outsample.core.bars import ONLY_CLOSES, PRICES, each_symbol, symbol_edges
 from outsample.data.adjusting import adjust
 from outsample.data.columnwise import keep, sort
+from outsample.data.limits import refuse_many_symbols
 from outsample.data.oddities import note_oddities
 from outsample.data.origin import Origin
 
@@ -17,6 +18,7 @@ def clean(rows: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     """Takes `rows` over, and changes them in place."""
     _keep_priced(rows, origin)
     sort(rows)
+    refuse_many_symbols(len(symbol_edges(rows)) - 1, origin)
     _keep_distinct(rows, origin)
     lowest, highest = pl.min_horizontal("open", "close"), pl.max_horizontal("open", "close")
     slack = pl.col("close").abs() * _ROUNDING

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 from charset_normalizer import from_bytes
 
 from outsample.data.layouts import Layout, find_layout, is_data, known_names
+from outsample.data.limits import LONGEST_LINE, refuse_many_columns
 from outsample.data.origin import Origin
 from outsample.data.writing import unguard
 
@@ -20,7 +21,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp932", "cp1251", "cp1
 _SEPARATORS = ",;\t| "
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
-_LONGEST_LINE = 1 << 24
+# A line, which runs on through any line break in a quoted cell.
+_LINE = re.compile(
+    rb'(?:(?<![^,;\t|\r\n])"(?:[^"]++|"")*+"(?![^,;\t|\r\n])|[^"\r\n]++|")*+(?:\r\n|\r|\n|\Z)'
+)
 
 
 def as_utf8(blocks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
@@ -43,6 +47,7 @@ def as_utf8(blocks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
 
 @dataclass(frozen=True)
 class Dialect:
+    origin: Origin
     separator: str
     newline: bytes
     layout: Layout
@@ -52,17 +57,27 @@ class Dialect:
     @classmethod
     def of(cls, first: bytes, origin: Origin) -> "Dialect":
         """From the text's first block."""
-        raw = first[: _HEAD_BYTES * 16].splitlines(keepends=True)[:_HEAD_LINES]
+        raw = [line[0] for line in islice(_LINE.finditer(first), _HEAD_LINES) if line[0]]
         lines = [line.decode(errors="replace") for line in raw]
         if not "".join(lines).strip():
             raise origin.refusal("is empty. Give a file with at least two bars.")
         if re.match(r"(?i)\s*<(!doctype|html|\?xml)", "".join(lines)):
             raise origin.refusal("is a web page or XML. Download the table again, as CSV.")
+        refuse_many_columns(max(map(_most_cells, lines)), origin)
         separator, layout = _split(tuple(lines))
         newline = b"\n" if any(line.endswith(b"\n") for line in raw[:-1] or raw) else b"\r"
-        return cls(separator, newline, layout, sum(map(len, raw[: layout.start])))
+        return cls(origin, separator, newline, layout, sum(map(len, raw[: layout.start])))
 
-    def pieces(self, blocks: Iterable[bytes], origin: Origin) -> Iterator[bytes]:
+    def head(self, first: bytes) -> bytes:
+        """The first block, up to the end of a line some way into the data."""
+        cut = self.offset + _HEAD_BYTES
+        for _ in range(_HEAD_LINES):
+            cut = first.find(self.newline, cut) + 1
+            if not cut or first.count(b'"', self.offset, cut) % 2 == 0:
+                break
+        return first[:cut] if cut else first
+
+    def pieces(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """The data in runs of whole lines, without what lies above and below."""
         held, last_block, skip = b"", b"", self.offset
         for block in blocks:
@@ -71,18 +86,26 @@ class Dialect:
             if cut and (b'"' not in piece or piece.count(b'"') % 2 == 0):
                 yield piece
                 held = last_block[cut:]
-            elif len(held := held + last_block) > _LONGEST_LINE * 4:
-                raise origin.refusal("has a line or a quote that never ends. Mend the file.")
+            elif len(held := held + last_block) > LONGEST_LINE:
+                raise self.origin.refusal(
+                    f"has a line or a quote that runs on for over {LONGEST_LINE >> 20} MB. "
+                    "Mend the file."
+                )
             last_block, skip = block[skip:], 0
-        held += last_block
-        end = len(held)
+        yield self._without_footer(held + last_block)
+
+    def _without_footer(self, text: bytes) -> bytes:
+        # Spreadsheets can leave a million empty rows, too many to test one by one.
+        filled = len(text.rstrip(f"\r\n {self.separator}".encode()))
+        end = text.find(self.newline, filled) + 1 or len(text)
         while end:
-            start = held.rfind(self.newline, 0, end - 1) + 1
-            last = _cells(held[start:end].decode(errors="replace"), self.separator)
-            if not self.layout.is_footer(last):
+            start = text.rfind(self.newline, 0, end - 1) + 1
+            line = text[start:end].decode(errors="replace")
+            ends_a_cell = line.count('"') % 2 and text.count(b'"', 0, start) % 2
+            if ends_a_cell or not self.layout.is_footer(_cells(line, self.separator)):
                 break
             end = start
-        yield held[:end]
+        return text[:end]
 
     def parse(
         self, piece: bytes, names: Sequence[str], types: Mapping[str, pl.DataType]
@@ -107,8 +130,23 @@ class Dialect:
             missing_columns="insert",
             raise_if_empty=False,
         )
-        table = _without_repeated_headers(scan.select(names).collect())
+        try:
+            table = _without_repeated_headers(scan.select(names).collect())
+        except pl.exceptions.PolarsError as error:
+            if re.search("more fields|not specified in schema", str(error)):
+                self._refuse_long_row(piece)
+            raise
         return unguard(table) if b"'" in piece else table
+
+    def _refuse_long_row(self, piece: bytes) -> None:
+        width = len(self.layout.names)
+        for match in _LINE.finditer(piece):
+            line = match[0].decode(errors="replace").strip("\r\n")
+            if (cells := len(_cells(line, self.separator))) > width:
+                raise self.origin.refusal(
+                    f"the row that starts {line[:60]!r} has {cells:,} cells, and the header has "
+                    f"{width:,}. Name every column, and quote any cell that holds a separator."
+                )
 
 
 @lru_cache(64)  # A file is opened once for its head, and again for its rows.
@@ -127,9 +165,16 @@ def _without_repeated_headers(table: pl.DataFrame) -> pl.DataFrame:
     return table.filter(named[0].ne_missing(named[0].name) | named[-1].ne_missing(named[-1].name))
 
 
+def _most_cells(line: str) -> int:
+    return max(len(line.split()), *(line.count(mark) + 1 for mark in _SEPARATORS.strip()))
+
+
 def _cells(line: str, separator: str) -> list[str]:
-    text = line.strip("\r\n\x1a").replace("\r", " ")[: csv.field_size_limit() - 1]
-    row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    text = line.strip("\r\n\x1a").replace("\r\n", " ").replace("\r", " ").replace("\n", " ")
+    try:
+        row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A cell too long for any header, time or number.
+        row = text.split(separator)
     return [cell.strip() for cell in row]
 
 

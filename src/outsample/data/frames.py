@@ -2,12 +2,12 @@
 
 import logging
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from outsample.core.bars import COLUMNS, TIME
+from outsample.core.files import expanded
 from outsample.data.options import Reading
 from outsample.data.reader import read_frame, read_paths
 from outsample.data.validation import checked
@@ -25,7 +25,7 @@ def read_bars(source: Any, **options: Any) -> pl.DataFrame:
     reading = checked(Reading, {key: value for key, value in options.items() if value is not None})
     paths = [source] if isinstance(source, str | PathLike) else source
     if isinstance(paths, list | tuple):
-        market = read_paths([Path(path).expanduser() for path in paths], reading)
+        market = read_paths([expanded(path) for path in paths], reading)
     else:
         market = read_frame(source, reading)
     for note in market.notes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from outsample.core.bars import PRICES
 from outsample.core.errors import suggest
-from outsample.data.names import ALIASES, key
+from outsample.data.names import ALIASES, called, key
 from outsample.data.origin import Origin
 
 # Names with a word more: `Volume BTC`, `BTC Volume`, `1. open`, `AAPL.Close`.
@@ -29,8 +29,8 @@ def find_headers(
     found = dict(chosen)
     keyed = {header: key(header) for header in headers}
     for ours, aliases in ALIASES.items():
-        free = [header for header in headers if header not in found.values()]
-        matches = [header for alias in aliases for header in free if keyed[header] == alias]
+        free = {header: name for header, name in keyed.items() if header not in found.values()}
+        matches = called(aliases, free)
         if ours in (*PRICES, "volume"):
             prefixed = [header for header in free if re.fullmatch(_PREFIXED.format(ours), header)]
             matches += prefixed if len(prefixed) == 1 else []
@@ -59,7 +59,7 @@ def _bar_of_a_kind(keyed: Mapping[str, str]) -> dict[str, str] | None:
 
 def other_columns(headers: Sequence[str], used: Sequence[str]) -> dict[str, str]:
     """Our name -> the table's name, for the rest. A name that we need gets `_file` added."""
-    reserved = ALIASES.keys() - {"date"} | {"stamped_close"}
+    reserved = ALIASES.keys() - {"date"} | {"stamped_close", "_due", "_weight"}
     return {
         f"{header}_file" if header in reserved else header: header
         for header in headers

@@ -75,7 +75,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     body = [row for row in rows[first:] if is_data(row)]
     time, width = _time_column(body[0]) or 0, max(map(len, body))
     filled = max(_filled(row) for row in body)
-    heads = [n for n in range(first) if _is_header(rows[n], filled)]
+    heads = [n for n in range(first) if _is_header(rows[n], filled, time)]
     if not heads:
         return Layout(first, _headerless(body, width), time, headed=False)
     head = max(reversed(heads), key=lambda n: known_names(rows[n][1:]))
@@ -83,17 +83,23 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     if all(_filled(row) == len(names) + 1 for row in body) and key(names[0]) not in ALIASES["time"]:
         names.insert(0, "")  # R leaves out the header of its row names.
     if tickers := _ticker_row(rows, head, first):
-        names = ["time", *map(TICKER_MARK.join, zip(names[1:], tickers[1:], strict=True))]
+        fields = map(unguarded, rows[head][1:])
+        names = ["time", *map(TICKER_MARK.join, zip(fields, tickers[1:], strict=False))]
     elif head + 1 < first and not any(rows[head + 1][1:]) and key(names[0]) == "price":
         names[0] = "time"
     names += [""] * (width - len(names))
-    names = distinct([name or " " * n for n, name in enumerate(names)])
+    names = distinct([name or _blank_name(n) for n, name in enumerate(names)])
     time = next((n for n, name in enumerate(names) if key(name) in ALIASES["date"]), time)
     # Rows with no values, such as holidays, belong to the data too.
     start = next(n for n in range(head + 1, first + 1) if n == first or _has_time(rows[n], time))
     # Where the dates are in a spelling not known here, they cannot tell data from a footer.
     timed = any(_TIME.fullmatch("".join(row[time : time + 1])) for row in body)
     return Layout(start, names, time if timed else None)
+
+
+def _blank_name(place: int) -> str:
+    """White space that differs from column to column, and stays short in a wide table."""
+    return f"{place:b}".replace("1", " ").replace("0", "\t") if place else ""
 
 
 def _has_time(row: Row, column: int) -> bool:
@@ -111,15 +117,17 @@ def _filled(row: Row) -> int:
     return max((n for n, cell in enumerate(row, 1) if cell), default=0)
 
 
-def _is_header(row: Row, width: int) -> bool:
+def _is_header(row: Row, width: int, time: int) -> bool:
+    if _TIME.fullmatch("".join(row[time : time + 1])):  # Data, with words such as N/A for values.
+        return known_names(row) >= 2
     words = [cell for cell in row if re.search(r"[^\W\d]", cell) and not _TIME.fullmatch(cell)]
     return known_names(row) >= 2 or (len(row) >= width and len(words) > (width - 1) / 2)
 
 
 def _ticker_row(rows: Sequence[Row], head: int, first: int) -> Row | None:
     """The second level of a header, as pandas writes yfinance's."""
-    fields = rows[head][1:]
-    for row in (rows[n] for n in (head + 1, head - 1) if 0 <= n < first):
+    fields = rows[head][1 : _filled(rows[head])]
+    for row in (rows[n][: _filled(rows[n])] for n in (head + 1, head - 1) if 0 <= n < first):
         whole = len(row) == len(fields) + 1 and all(row[1:])
         labelled = whole and key(row[0]) in ("ticker", "tickers", "symbol", "symbols")
         repeats = whole and len(set(fields)) < len(fields) == len(

@@ -3,6 +3,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 
@@ -89,14 +91,20 @@ def is_known(header: str) -> bool:
     return not header[:1].isdigit() and key(header) in _KNOWN  # Most cells are data.
 
 
+def called(aliases: Sequence[str], keyed: Mapping[str, str]) -> list[str]:
+    """The headers whose keys are among `aliases`, in the order of those."""
+    headers = (header for header, name in keyed.items() if name in aliases)
+    return sorted(headers, key=lambda header: aliases.index(keyed[header]))
+
+
 def distinct(headers: list[str]) -> list[str]:
     """Names that differ from each other, and that Polars does not take for patterns."""
     names: dict[str, None] = {}
+    copies: Counter[str] = Counter()
     for header in headers:
         name = base = f"{header}_file" if re.fullmatch(r"\*|\^.*\$", header, re.S) else header
-        copy = 1
         while name in names:
-            copy += 1
-            name = f"{base}_{copy}"
+            copies[base] += 1
+            name = f"{base}_{copies[base] + 1}"
         names[name] = None
     return list(names)

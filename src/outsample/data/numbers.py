@@ -10,6 +10,8 @@ from outsample.data.origin import Origin
 
 Decimal = Literal[".", ","]
 
+ENDLESS = 1e300  # Some feeds write the largest float for infinity, and sums of it overflow.
+
 _BLANKS = r"(?i)^(|\.|[-\u2013\u2014]+|na|n\.a\.|#?n/a|nan|nat|none|null|nd|\\N|#[A-Z/0]+[!?])$"
 _ORNAMENTS = (
     r"^(US|R|HK|NT|A|C)\$|^(USD|EUR|GBP|JPY|CHF|CNY|KRW)|(USD|EUR|GBP|JPY|CHF|CNY|KRW)$"
@@ -42,7 +44,7 @@ def read_numbers(column: pl.Series, origin: Origin, decimal: Decimal | None = No
     if unread.any() and decimal is None and _proven(_bare(column)) is None:
         refuse_ambiguous(column, ",", origin)
     origin.refuse_cells(
-        unread | numbers.is_infinite(),
+        unread | ~numbers.is_between(-ENDLESS, ENDLESS).fill_null(True),
         column,
         "is not a finite number. Write it like 1234.5, or leave the cell empty.",
     )
@@ -63,6 +65,14 @@ def numbers_if_possible(column: pl.Series, decimal: Decimal | None = None) -> pl
         return column
     numbers, unread = _parse(column, decimal)
     return column if unread.any() else numbers
+
+
+def mostly_numbers(column: pl.Series) -> bool:
+    """Whether the column is meant to hold numbers, though the odd cell may be spoilt."""
+    if not _may_hold_numbers(column):
+        return False
+    numbers, unread = _parse(column, ",")
+    return unread.sum() <= numbers.count()
 
 
 def _may_hold_numbers(column: pl.Series) -> bool:

@@ -20,6 +20,7 @@ from outsample.data.sources import AnyDownload
 from outsample.data.spacing import is_dated, regular_length
 
 _LONG_WEEKEND, _LONG_HOLIDAY = 5 * DAY, 12 * DAY
+_RECENT = 60  # values, whose longest wait shows when the next is overdue
 
 
 class Outside(Step):
@@ -88,6 +89,11 @@ def join(
                 f"bars would have no recent value, and `max_missing` is {options.max_missing:g}."
             )
             continue
+        if ends.max() - known[-1] > np.diff(known[-_RECENT:]).max(initial=0):
+            origin.note(
+                f"The series {name} is out of date: its last value is of {own['time'][-1]:%F}, "
+                "and a later one should be known by the last bar."
+            )
         names_by_rule[rule].append(name)
         bars = bars.with_columns(
             pl.Series(ours, np.where(fresh, floats(own[theirs])[latest], np.nan), nan_to_null=True)

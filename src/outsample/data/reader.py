@@ -158,6 +158,9 @@ def _cut(bars: pl.DataFrame, options: Reading, origin: Origin) -> None:
         raise origin.refusal(
             f"has no bars between `start` and `end`. Choose dates from {first} to {last}."
         )
+    if origin.notes:
+        sentence = "Left out {} outside `start` and `end`. The notes above count those too."
+        origin.count((~wanted).sum(), "bar", sentence)
     for span in options.skip:
         skipped |= (times >= instant(span.start)) & (times < stop(span.end))
     if not (wanted & ~skipped).any():

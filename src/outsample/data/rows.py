@@ -6,6 +6,7 @@ import polars as pl
 
 from outsample.core.bars import PRICES, TIME
 from outsample.data.adjusting import EVENTS, scaled
+from outsample.data.dtypes import refuse_unfit
 from outsample.data.headers import find_headers, other_columns, refuse_missing
 from outsample.data.names import COMMA_CLOSES, POINT_CLOSES, key
 from outsample.data.numbers import (
@@ -50,6 +51,7 @@ def read_rows(
         raise origin.refusal("has no rows. Give a file with at least two bars.")
     if "symbol" not in found and (name := label_column(table, found)):
         found["symbol"] = name
+    refuse_unfit(table, found, origin)
     cells = {ours: table[theirs] for ours, theirs in found.items()}
     if "date" in cells and (joined := with_clock(cells["date"], cells["time"])) is not None:
         cells["time"] = joined
@@ -169,7 +171,7 @@ def _adjusted(rows: pl.DataFrame, cells: pl.Series, origin: Origin) -> pl.DataFr
     scale = factor.to_series()
     origin.refuse_cells(scale < 0, cells, "differs in sign from the close. Remove the column.")
     origin.count((scale != 1).sum(), "bar", "Adjusted the prices of {} by the adjusted close.")
-    return scaled(rows, scale).drop("adj_close")
+    return scaled(rows, scale, origin).drop("adj_close")
 
 
 def _with_contracts(rows: pl.DataFrame, cells: pl.Series) -> pl.DataFrame:

@@ -13,9 +13,9 @@ from outsample.core.bars import DAY, as_times
 from outsample.core.durations import SECOND, WEEK, YEAR, Duration, parse_duration
 from outsample.core.errors import InputError
 from outsample.core.step import Step
+from outsample.data.limits import MOST_SIMULATED, MOST_SYMBOLS
 from outsample.data.moments import Moment, instant
 
-_MOST_ROWS = 50_000_000
 _LAST_SECOND = int(instant(date.max).timestamp())
 _VOLATILITY_MEMORY = 0.98  # The autocorrelation of log volatility, from bar to bar.
 _TICKS_PER_BAR = 20
@@ -38,7 +38,7 @@ class Simulated(Step):
     """A random market. With no drift and no edge, no strategy can expect a profit in it."""
 
     kind: Literal["simulated"] = "simulated"
-    symbols: int = Field(1, ge=1)
+    symbols: int = Field(1, ge=1, le=MOST_SYMBOLS)
     """How many symbols there are."""
     periods: int = Field(2000, ge=1)
     """How many bars each symbol has, before gaps."""
@@ -86,9 +86,8 @@ class Simulated(Step):
 
     def bars(self) -> pl.DataFrame:
         """The market's bars, with the planted `signal` as known at each one's end."""
-        path = self._path()
         if self.spread_bps or self.ticks_per_bar:
-            prices, sizes = self._trades(path)
+            path, prices, sizes = self._trades()
             volume = sizes.sum(axis=2)
             columns = {
                 "open": prices[..., 0],
@@ -100,6 +99,7 @@ class Simulated(Step):
                 "trades": np.full(volume.shape, float(prices.shape[2])),
             }
         else:
+            path = self._path()
             columns = self._continuous(path)
         bars = self._table(path.times[:, None], {**columns, "signal": path.signal})
         end = pl.col("time") + pl.duration(microseconds=self._length)
@@ -107,8 +107,7 @@ class Simulated(Step):
 
     def ticks(self) -> pl.DataFrame:
         """The market's trades: `symbol, time, price, size`."""
-        path = self._path()
-        prices, sizes = self._trades(path)
+        path, prices, sizes = self._trades()
         offsets = np.arange(prices.shape[2]) * (self._length // prices.shape[2])
         return self._table(path.times[:, None] + offsets, {"price": prices, "size": sizes})
 
@@ -208,10 +207,11 @@ class Simulated(Step):
             "volume": np.ceil(self._random("volume").lognormal(10, 0.5, opens.shape)),
         }
 
-    def _trades(self, path: _Path) -> tuple[Floats, Floats]:
+    def _trades(self) -> tuple[_Path, Floats, Floats]:
         """Prices and sizes, by symbol, bar and trade, along a bridge from open to close."""
         count = self.ticks_per_bar or _TICKS_PER_BAR
-        _refuse_too_many(path.open.size * count, "trades")
+        _refuse_too_many(self.symbols * self.periods * count, "trades")
+        path = self._path()
         random, shape = self._random("ticks"), (*path.open.shape, count)
         steps = random.standard_normal(shape) * path.sigma[:, None] / np.sqrt(count - 1)
         steps[..., 0] = 0
@@ -219,7 +219,7 @@ class Simulated(Step):
         miss = (path.close - path.open)[..., None] - walk[..., -1:]
         middle = np.exp(path.open[..., None] + walk + miss * np.linspace(0, 1, count))
         bounce = (random.integers(2, size=shape) - 0.5) * self.spread_bps / 10_000
-        return middle * (1 + bounce), np.ceil(random.lognormal(4, 1, shape))
+        return path, middle * (1 + bounce), np.ceil(random.lognormal(4, 1, shape))
 
     def _table(self, times: Ints, columns: dict[str, Floats]) -> pl.DataFrame:
         """The long table, less its gaps. `times` has a row for each bar."""
@@ -240,9 +240,9 @@ class Simulated(Step):
 
 
 def _refuse_too_many(rows: int, noun: str) -> None:
-    if rows > _MOST_ROWS:
+    if rows > MOST_SIMULATED:
         raise InputError(
-            f"{rows:,} simulated {noun} are over the limit of {_MOST_ROWS:,}. "
+            f"{rows:,} simulated {noun} are over the limit of {MOST_SIMULATED:,}. "
             "Lower `periods` or `symbols`."
         )
 

@@ -77,10 +77,9 @@ def tidy(cells: pl.Series, origin: Origin) -> pl.Series:
 
 def pick(bars: pl.DataFrame, wanted: Sequence[str], origin: Origin) -> pl.DataFrame:
     """`bars`, from which the other symbols are removed in place."""
-    if not wanted:
-        return bars
-    refuse_absent(wanted, set(bars["symbol"].unique()), origin)
-    keep(bars, bars["symbol"].is_in(wanted))
+    if wanted:
+        refuse_absent(wanted, set(bars["symbol"].unique()), origin)
+        keep(bars, bars["symbol"].is_in(wanted))
     return bars
 
 

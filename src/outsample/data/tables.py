@@ -12,7 +12,9 @@ import polars as pl
 from outsample.data.archives import FIRST_BLOCK, blocks
 from outsample.data.columnwise import by_column, joined
 from outsample.data.delimited import Dialect, as_utf8
+from outsample.data.dtypes import on_the_calendar
 from outsample.data.layouts import TICKER_MARK
+from outsample.data.limits import MOST_STORED_ROWS, refuse_many_columns, refuse_over
 from outsample.data.names import distinct
 from outsample.data.numbers import decimal_mark, read_numbers
 from outsample.data.origin import Origin
@@ -33,12 +35,9 @@ def head_table(file: Path, origin: Origin) -> pl.DataFrame:
     with _reading(origin):
         source = _open(file, Origin(origin.name))
         if isinstance(source, pl.LazyFrame):
-            return stacked(source.head(_HEAD_ROWS).collect())
+            return stacked(on_the_calendar(source.head(_HEAD_ROWS).collect(), origin))
         dialect, text = source
-        first = next(text)
-        if cut := first.find(dialect.newline, dialect.offset + (1 << 16)) + 1:
-            first = first[:cut]
-        piece = next(dialect.pieces([first], origin))
+        piece = next(dialect.pieces([dialect.head(next(text))]))
         return stacked(dialect.parse(piece, dialect.layout.names, {}).head(_HEAD_ROWS))
 
 
@@ -47,10 +46,12 @@ def file_table(file: Path, origin: Origin, plain: Mapping[str, str] | None = Non
     with _reading(origin):
         source = _open(file, origin)
         if isinstance(source, pl.LazyFrame):
-            return stacked(by_column(source))
+            rows = source.select(pl.len()).collect().item()
+            refuse_over(MOST_STORED_ROWS, rows, "rows", "Give fewer symbols or dates.", origin)
+            return stacked(on_the_calendar(by_column(source), origin))
         dialect, text = source
         names = dialect.layout.names
-        pieces = dialect.pieces(text, origin)
+        pieces = dialect.pieces(text)
         first, types = next(pieces), Types()
         if plain is not None and len(first) > FIRST_BLOCK / 2 and TICKER_MARK not in "".join(names):
             types = plain_types(dialect.parse(first, names, {}), plain, origin)
@@ -60,14 +61,20 @@ def file_table(file: Path, origin: Origin, plain: Mapping[str, str] | None = Non
             return file_table(file, origin)
         if not dialect.layout.headed:
             origin.note(f"There is no header, so the columns were taken as {', '.join(names)}.")
-    for column in table[:, 1:] if dialect.layout.headed else ():
-        if not column.name.strip() and not any(map(str.strip, names[names.index(column.name) :])):
+    if dialect.layout.headed:
+        _refuse_beyond_header(table, origin)
+    return stacked(table)
+
+
+def _refuse_beyond_header(table: pl.DataFrame, origin: Origin) -> None:
+    named = max((n for n, name in enumerate(table.columns, 1) if name.strip()), default=1)
+    for number, column in enumerate(table.get_columns()[named:], named + 1):
+        if column.count():
             origin.refuse_cells(
                 column.str.contains(r"^\s*\d"),
-                column.alias(str(names.index(column.name) + 1)),
+                column.alias(str(number)),
                 "lies beyond the header. Name the column, or quote numbers that hold a comma.",
             )
-    return stacked(table)
 
 
 def file_chunks(
@@ -79,11 +86,11 @@ def file_chunks(
         source = _open(file, origin)
         if isinstance(source, pl.LazyFrame):
             for chunk in source.select(names).collect_batches(chunk_size=_CHUNK_ROWS):
-                yield _typed(chunk, types, origin)
+                yield _typed(on_the_calendar(chunk, origin), types, origin)
             return
         dialect, text = source
         direct = bool(types) and dialect.separator == ","
-        for piece in dialect.pieces(text, origin):
+        for piece in dialect.pieces(text):
             if direct and b'"' not in piece:
                 try:
                     yield dialect.parse(piece, names, types)
@@ -110,13 +117,16 @@ def _open(file: Path, origin: Origin) -> pl.LazyFrame | tuple[Dialect, Iterator[
         scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
         table: pl.LazyFrame = scan(file, glob=False)
         names = table.collect_schema().names()
+        refuse_many_columns(len(names), origin)
         return table.rename(dict(zip(names, distinct(list(map(stored_name, names))), strict=True)))
     if file.suffix.lower() in WORKBOOKS and magic.startswith((b"PK", b"\xd0\xcf")):
         return sheet_table(file, origin).lazy()
     text = as_utf8(blocks(file, origin), origin)
     first = next(text, b"")
     if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', first):
-        return json_table(b"".join([first, *text]), origin).lazy()
+        records = json_table(b"".join([first, *text]), origin)
+        refuse_many_columns(records.width, origin)
+        return records.lazy()
     return Dialect.of(first, origin), chain([first], text)
 
 
@@ -124,7 +134,7 @@ def _open(file: Path, origin: Origin) -> pl.LazyFrame | tuple[Dialect, Iterator[
 def _reading(origin: Origin) -> Iterator[None]:
     try:
         yield
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise origin.refusal(
             f"cannot be read ({cause}). Give a whole file, with the same columns in every row."
@@ -134,7 +144,7 @@ def _reading(origin: Origin) -> Iterator[None]:
 def frame_table(frame: Any, origin: Origin) -> pl.DataFrame:
     """A Polars or pandas frame as a Polars one, with a pandas index as its first columns."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        table = frame.lazy().collect()
+        table = on_the_calendar(frame.lazy().collect(), origin)
         return table.rename(dict(zip(table.columns, distinct(table.columns), strict=True)))
     if hasattr(frame, "to_frame") and hasattr(frame, "reset_index"):  # A pandas series.
         frame = frame.to_frame("close" if frame.name is None else frame.name)

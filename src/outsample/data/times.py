@@ -6,7 +6,7 @@ from datetime import time
 
 import polars as pl
 
-from outsample.core.bars import TIME
+from outsample.core.bars import DAY, TIME
 from outsample.data.date_orders import likely_orders, refuse_half_swapped
 from outsample.data.digits import from_numbers, parted, whole_epochs
 from outsample.data.numbers import without_blanks
@@ -19,7 +19,7 @@ _STAMP = re.compile(
     r"|\d{1,2}(?P<local>[-/.])\d{1,2}(?P=local)(?P<year>\d{4}|\d\d))"
     rf"(?:(?P<gap>[TD ]){_CLOCK}(?P<zone> ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 )
-_YEAR_1000 = -354_285  # In days from 1970.
+_YEAR_1000, _YEAR_9000 = -354_285, 2_567_655  # In days from 1970.
 _NOT_A_TIME = "is not a time. Write it like 2024-01-31 09:30:00, 1/31/2024 or a past Unix epoch."
 _MOST_SPELLINGS = 4
 
@@ -72,6 +72,7 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
     if column.dtype in (pl.Date, pl.Datetime):
         times = column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
         wall = times.dt.replace_time_zone(None).dt.cast_time_unit("us")
+        origin.refuse_cells(_is_far_off(wall), column, _NOT_A_TIME)
         return Stamps(column, _in_us(times), _dates(wall))
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Null)):
         raise origin.refusal(f"column '{column.name}' holds {column.dtype}. Give it times.")
@@ -92,7 +93,7 @@ def read_stamps(column: pl.Series, dayfirst: bool | None, origin: Origin) -> Sta
         times = _from_text(text, dayfirst, origin)
         if not (text.str.slice(4, 1) == "-").all():
             refuse_half_swapped(text, times, origin)
-    unread = text.is_not_null() & (times.dt.epoch("d").fill_null(_YEAR_1000) <= _YEAR_1000)
+    unread = text.is_not_null() & _is_far_off(times).fill_null(True)
     origin.refuse_cells(unread, column, _NOT_A_TIME)
     if times.dtype == TIME and text.str.contains(r"[T ]00:00(:00(\.0+)?)? ?[+-]").all():
         written = _from_text(text.str.replace(r"[T ].*", ""), dayfirst, origin)
@@ -124,6 +125,11 @@ def refuse_skipped(wall: pl.Series, timezone: str, cells: pl.Series, origin: Ori
         cells,
         f"was skipped when the clocks went forward in {timezone}. Check `timezone`.",
     )
+
+
+def _is_far_off(times: pl.Series) -> pl.Series:
+    """Of times in microseconds. Databases write 0001-01-01 and 9999-12-31 for no date."""
+    return ~times.to_physical().is_between((_YEAR_1000 + 1) * DAY, _YEAR_9000 * DAY, closed="left")
 
 
 def _in_us(times: pl.Series) -> pl.Series:

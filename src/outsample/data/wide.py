@@ -8,7 +8,7 @@ import polars as pl
 from outsample.core.bars import PRICES
 from outsample.data.layouts import TICKER_MARK
 from outsample.data.names import is_known, key, keys
-from outsample.data.numbers import numbers_if_possible
+from outsample.data.numbers import mostly_numbers
 
 _TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9_.=/-]*")
 _VALUES = keys("value values val rate level nav index 0 값 値 值 wert valeur valor")
@@ -55,7 +55,7 @@ def series_as_closes(table: pl.DataFrame, found: Mapping[str, str]) -> pl.DataFr
     if "time" not in found or found.keys() & {*PRICES, "adj_close"}:
         return None
     free = [column for column in table if column.name not in found.values() and column.name.strip()]
-    values = [c.name for c in free if numbers_if_possible(c.head(20), ",").dtype != pl.String]
+    values = [c.name for c in free if mostly_numbers(c.head(20))]
     if not values or any(key(name) in _NOT_SERIES for name in values):
         return None
     if any(re.search(r"(?i)[._ ](open|high|low)$", name) for name in values[1:]):

@@ -59,7 +59,8 @@ def _reduce(batches: Iterable[tuple[Trades, Ints]], inverse: bool) -> pl.DataFra
         bars["open"], bars["close"] = price[firsts], price[lasts]
         bars["high"] = np.maximum.reduceat(price, firsts)
         bars["low"] = np.minimum.reduceat(price, firsts)
-        sums = {"volume": size.copy(), "counter": size / price if inverse else size * price}
+        with np.errstate(over="ignore"):  # VWAP is kept within the bar's range.
+            sums = {"volume": size.copy(), "counter": size / price if inverse else size * price}
 
         if done and done[-1]["key"][-1] == keys[0]:
             begun, bar, done[-1] = done[-1][-1], bars[0], done[-1][:-1]

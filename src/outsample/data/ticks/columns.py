@@ -7,7 +7,8 @@ import polars as pl
 from outsample.core.bars import PRICES
 from outsample.core.durations import MINUTE
 from outsample.core.errors import InputError, suggest
-from outsample.data.names import ALIASES, key, keys
+from outsample.data.dtypes import unfit_columns
+from outsample.data.names import ALIASES, called, key, keys
 from outsample.data.origin import Origin
 from outsample.data.ticks.stamps import stamp_cells, trade_times
 
@@ -35,6 +36,8 @@ def holds_trades(head: pl.DataFrame, columns: Mapping[str, str]) -> bool:
         return False
     if not all(found.get(name) in head.columns for name in _REQUIRED):
         return False
+    if unfit_columns(head, found):
+        return True  # Either reader refuses these.
     return not (key(found["size"]) in ("volume", "vol") and _is_periodic(head, found))
 
 
@@ -55,10 +58,10 @@ def trade_columns(
 
 def _find(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     found = {"size" if ours == "volume" else ours: theirs for ours, theirs in chosen.items()}
+    keyed = {header: key(header) for header in headers}
     for ours, aliases in (TRADE_COLUMNS | CLUES).items():
-        free = [header for header in headers if header not in found.values()]
-        if matches := [header for alias in aliases for header in free if key(header) == alias]:
-            found.setdefault(ours, matches[0])
+        if free := [header for header in called(aliases, keyed) if header not in found.values()]:
+            found.setdefault(ours, free[0])
     return found
 
 

@@ -63,12 +63,16 @@ def _is_named_inverse(symbol: str, exchange: str) -> bool:
 
 def _notionals_are_inverse(trades: pl.DataFrame) -> bool:
     """One notional is size / price. BitMEX and Bybit disagree on which."""
-    size, price = (pl.col(name).cast(pl.Float64, strict=False) for name in ("size", "price"))
+    size, price = _number("size"), _number("price")
     for name in {"home", "foreign"} & set(trades.columns):
-        per_unit = pl.col(name).cast(pl.Float64, strict=False) / size
+        per_unit = _number(name) / size
         miss = (per_unit * price - 1).abs()
         # Near a price of 1, size and size * price come close as well.
         linear_miss = pl.min_horizontal((per_unit - 1).abs(), (per_unit / price - 1).abs())
         if trades.select(((miss < _ROUNDING) & (miss < linear_miss)).mean() > 0.5).item():
             return True
     return False
+
+
+def _number(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.String).cast(pl.Float64, strict=False)

@@ -7,6 +7,7 @@ from typing import Self
 
 import polars as pl
 
+from outsample.data.dtypes import refuse_unfit
 from outsample.data.numbers import Decimal, decimal_mark
 from outsample.data.origin import Origin
 from outsample.data.tables import file_chunks, head_table
@@ -54,6 +55,7 @@ class Dump:
         origin = Origin(file.name, whole.notes)
         head = head_table(file, origin)
         found = trade_columns(head.columns, columns, origin)
+        refuse_unfit(head, found, origin)
         decimal = decimal or decimal_mark(head[found["price"], found["size"]])
         return cls(file, origin, found, head[list(found.values())].clone(), decimal, symbol)
 

@@ -14,7 +14,8 @@ from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.bars import TIME
 from outsample.core.durations import YEAR
 from outsample.data.archives import ahead
-from outsample.data.numbers import read_numbers
+from outsample.data.limits import refuse_many_symbols
+from outsample.data.numbers import ENDLESS, read_numbers
 from outsample.data.origin import Origin
 from outsample.data.ticks import stamps
 from outsample.data.ticks.dumps import Chunks, Dump, distinct
@@ -70,6 +71,7 @@ class Parser:
             symbols = dump.symbols(chunk)
             present = distinct(symbols)
             self.present.update(filter(None, present))
+            refuse_many_symbols(len(self.wanted or self.present), rows)
             if self.wanted and not set(present) <= set(self.wanted):
                 kept = symbols.is_in(self.wanted).fill_null(False)
                 chunk, symbols, rows = chunk.filter(kept), symbols.filter(kept), rows.only(kept)
@@ -90,19 +92,23 @@ class Parser:
                 rows.refuse_cells(empty, shown, f"is no {noun}. Fill it in.")
         local = self.timezone if written.dtype != TIME else None
         in_utc = _micros(stamps.from_zone(written, local, cells, rows) if local else written)
-        if written.dtype != TIME and not local:
-            self._count(whole, "Took the times of {} as UTC. Set `timezone` if they are not.")
 
         trades = np.zeros(chunk.height, TRADE)
         trades["time"] = _micros(written) if local else in_utc
         trades["price"], trades["size"] = price, np.abs(size)
         if "id" in dump.found:
-            trades["id"] = chunk[dump.found["id"]].cast(pl.Int64, strict=False).fill_null(0)
-        self._count(~whole, "Dropped {} with no price or no size.")
-        self._count(size == 0, "Dropped {} of size 0: such rows only quote a price.")
-        self._count((price == 0) & (size != 0), "Dropped {} with a price of zero.")
-        self._count(size < 0, "Took {} with a negative size as sales.")
-        kept = whole & (price != 0) & (size != 0) & (self._in_dates(in_utc) | (in_utc == _UNKNOWN))
+            trades["id"] = _whole_ids(chunk[dump.found["id"]])
+        in_dates = self._in_dates(in_utc) | (in_utc == _UNKNOWN)
+        assumed = whole & (written.dtype != TIME and not local)
+        for flags, sentence in (
+            (assumed, "Took the times of {} as UTC. Set `timezone` if they are not."),
+            (~whole, "Dropped {} with no price or no size."),
+            (size == 0, "Dropped {} of size 0: such rows only quote a price."),
+            ((price == 0) & (size != 0), "Dropped {} with a price of zero."),
+            (size < 0, "Took {} with a negative size as sales."),
+        ):
+            self.counts[sentence] += int(np.count_nonzero(flags & in_dates))
+        kept = whole & (price != 0) & (size != 0) & in_dates
         _refuse_strays(trades["time"], kept, cells, rows)
         for symbol, own in _by_symbol(symbols, kept):
             yield symbol, trades[own], in_utc[own] if local else None
@@ -110,14 +116,17 @@ class Parser:
     def _in_dates(self, times: Ints) -> Flags:
         return (times >= self.since) & (times < self.until)
 
-    def _count(self, rows: Flags, sentence: str) -> None:
-        self.counts[sentence] += int(np.count_nonzero(rows))
-
 
 def _numbers(cells: pl.Series, dump: Dump, rows: Origin) -> Floats:
-    if cells.dtype == pl.Float64 and not np.isinf(numbers := cells.to_numpy()).any():
+    if cells.dtype == pl.Float64 and not (np.abs(numbers := cells.to_numpy()) > ENDLESS).any():
         return numbers
     return read_numbers(cells, rows, dump.decimal).to_numpy()
+
+
+def _whole_ids(cells: pl.Series) -> pl.Series:
+    """0 for any other kind of id."""
+    cells = cells if cells.dtype.is_numeric() else cells.cast(pl.String)
+    return cells.cast(pl.Int64, strict=False).fill_null(0)
 
 
 def _micros(times: pl.Series) -> Ints:
