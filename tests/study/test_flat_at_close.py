@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from markets import simulated
 
 from outsample import Study
 from outsample.core.bars import DAY, as_times
@@ -81,3 +82,13 @@ def test_entering_again_at_a_filled_open_is_doubted():
 def test_nights_held_for_want_of_a_closing_bar_are_told():
     bars = day_and_night(0, 4, 0, days=50).filter(pl.int_range(pl.len()) != 43)
     assert "1 position(s) were held" in verdict_of(bars, np.ones(len(bars))).reasons[-1]
+
+
+@pytest.mark.parametrize("symbols", [1, 12])
+def test_a_day_off_is_not_hundreds_of_bets(symbols):
+    bars = simulated(1000, symbols=symbols, drift=0.4)
+    bars = bars.with_columns(held=pl.col("time") != bars["time"][500])
+    backtest = {"flat_at_close": True, "fee_bps": 0, "slippage_bps": 0}
+    steps = {"model": {"kind": "given", "column": "held"}, "rule": "position"}
+    verdict = Study(**steps, backtest=backtest).run(bars).verdict
+    assert (verdict.result, round(verdict.bets)) == ("inconclusive", 2)

@@ -45,11 +45,12 @@ def test_two_jobs_give_what_one_does(kind, request):
         pytest.importorskip("torch")
     alone = study(kind).run(jobs=1, cache=False)
     answers = request.getfixturevalue("only_workers")
+    request.getfixturevalue("monkeypatch").setattr(local, "gettempdir", Path.cwd)
     assert_same(study(kind).run(jobs=2, cache=False), alone)
     assert None not in answers
     assert len(answers) >= 4 or kind == "forest"  # Forests share a process.
     assert not [child for child in psutil.Process().children() if "serve()" in str(child.cmdline())]
-    assert not [*Path("cache").rglob(".*")]
+    assert not [*Path().glob("*.shared")]
 
 
 def test_a_small_study_starts_no_process(monkeypatch):
@@ -120,20 +121,25 @@ def test_a_mapped_bench_copies_no_array():
 
 def test_workers_end_with_a_killed_parent_whose_script_has_no_main_guard():
     Path("script.py").write_text(
-        "import time\n"
+        "import os, subprocess, time\n"
         "from outsample.core.cores import Demand\n"
         "from outsample.work import Work\n"
         "class Sleep:\n"
         "    key, libraries = None, ()\n"
         "    def demand(self): return Demand(0, slow=True)\n"
-        "    def __call__(self, bench): print('working', flush=True); time.sleep(600)\n"
-        "with Work(2).at(None) as desk: desk.do([Sleep()] * 2, id)\n"
+        "    def __call__(self, bench):\n"
+        "        if bench != os.getpid(): subprocess.Popen(['sleep', '600'])\n"
+        "        print('working', flush=True); time.sleep(600)\n"
+        "with Work(2).at(os.getpid()) as desk: desk.do([Sleep()] * 2, id)\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([sys.executable, "script.py"], **pipes) as parent:
+    here = os.environ | {"TMPDIR": str(Path.cwd())}
+    with subprocess.Popen([sys.executable, "script.py"], env=here, **pipes) as parent:
         assert [parent.stdout.readline() for _ in range(2)] == ["working\n"] * 2
+        assert [*Path().glob("*.shared")]
         parent.kill()
-        assert parent.communicate(timeout=60)[0] == ""  # The pipe closes when both have ended.
+        assert parent.communicate(timeout=60)[0] == ""  # The pipe closes when all have ended.
+    assert not [*Path().glob("*.shared")]
 
 
 def test_jobs_must_be_a_count():

@@ -1,5 +1,6 @@
 import errno
 import time
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -99,6 +100,24 @@ def test_an_estimator_of_the_users_own_is_never_taken_from_the_cache(made):
     for estimator, again in ((Ridge(), 0), (Mine(), 2)):
         plan = Study(data={"source": SOURCE}, model=Sklearn(estimator=estimator), split="holdout")
         assert [made(plan), made(plan)] == [2, again]
+
+
+def test_a_runs_own_study_file_finds_its_fits(made):
+    made(study("per_symbol"))
+    assert made(Study.load(made.run.folder / "study.yaml")) == 0
+
+
+def test_features_that_print_alike_are_told_apart():
+    def move(bars, lags):
+        return bars["close"].pct_change(int(lags[750]))
+
+    lags = [np.insert(np.ones(1500), 750, lag) for lag in (-1, 1)]
+    for feature in (
+        lambda own: {"function": partial(move, lags=own)},
+        lambda own: {"function": move, "params": {"lags": own}},
+    ):
+        features = [{"kind": "python"} | feature(own) for own in lags]
+        assert study("forest", features=features).run().verdict.result == "leak"
 
 
 def test_other_software_takes_nothing_from_the_cache(made, monkeypatch):

@@ -4,9 +4,9 @@ import logging
 import sys
 from io import TextIOWrapper
 
-from outsample.cli.commands import app
+from outsample.cli.commands import LEAK_FOUND, app
 from outsample.cli.terminal import NoteHandler, printable
-from outsample.core.errors import InputError
+from outsample.core.errors import InputError, LeakError
 from outsample.core.startup import collect_garbage_rarely
 
 BAD_INPUT = 2
@@ -23,4 +23,4 @@ def main() -> None:
         app(prog_name="outsample")
     except (InputError, OSError) as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(LEAK_FOUND if isinstance(error, LeakError) else BAD_INPUT)

@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Bad input. The message names the place, the cause and the remedy."""
 
 
+class LeakError(InputError):
+    """A leak so large that no run can be made of it."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest of `choices`, or lists them when none is near."""
     by_lower = {choice.lower(): choice for choice in choices}

@@ -79,7 +79,8 @@ def _with_gaps(bars: pl.DataFrame, closed_out: Flags) -> pl.DataFrame:
 def effective_bets(bars: pl.DataFrame, exposure: Floats) -> float:
     """T·mean(Δw²)/(4·var w) for exposure w: the number of flips, for one who is always in.
 
-    Symbols are averaged, not added, since they may all be the same bet.
+    Symbols are averaged, not added, since they may all be the same bet. The formula would give
+    T/2 to one who steps out for a single bar, so it is held to the moments at which w moves.
     """
     edges: Ints = symbol_edges(bars)
     paths = np.split(exposure, edges[1:-1])
@@ -88,4 +89,14 @@ def effective_bets(bars: pl.DataFrame, exposure: Floats) -> float:
     variance = sum(float(path.var()) for path in paths)
     if variance <= 1e-12 * sum(float(np.mean(path**2)) for path in paths):
         return 0.0
-    return sum(float(np.sum(np.diff(path) ** 2)) for path in paths) / (4 * variance)
+    moves = np.diff(exposure, prepend=0) ** 2
+    moves[edges[:-1]] = moves[np.minimum(edges[:-1] + 1, edges[1:] - 1)] = 0
+    return min(float(moves.sum()) / (4 * variance), _moments(bars["end"], moves))
+
+
+def _moments(ends: pl.Series, moves: Floats) -> float:
+    """The effective number of times with a move: k, for k of one size."""
+    rows = np.flatnonzero(moves > 1e-6 * moves.max())  # The rest is drift, and most of the rows.
+    at_once = pl.DataFrame({"end": ends[rows], "move": moves[rows]}).group_by("end").sum()
+    sizes = np.sort(at_once["move"].to_numpy())
+    return float(sizes.sum() ** 2 / (sizes**2).sum())

@@ -1,5 +1,6 @@
 """Features that users write themselves."""
 
+import hashlib
 import sys
 import traceback
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 from pydantic import Field, field_serializer, field_validator
+from pydantic_core import to_jsonable_python
 
 from outsample.core.bars import each_symbol
 from outsample.core.columns import numeric_column
@@ -41,6 +43,21 @@ class Python(BaseFeature):
     def _by_name(self, _: Any) -> str:
         return self.title
 
+    @field_serializer("params", when_used="json")
+    def _as_json(self, params: dict[str, Any]) -> Any:
+        """An array or a series is written as a list, and any other object as its type."""
+        return to_jsonable_python(params, fallback=_plain, inf_nan_mode="constants")
+
+    @property
+    def source_hash(self) -> str | None:
+        """Of its module's file, where that lies in `folder`."""
+        file = self._file
+        return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+
+    @property
+    def _file(self) -> Path:
+        return self.folder / f"{self.title.partition(':')[0].removesuffix('.py')}.py"
+
     @property
     def title(self) -> str:
         if isinstance(self.function, str):
@@ -53,8 +70,7 @@ class Python(BaseFeature):
         if not isinstance(self.function, str):
             return self.function
         module, _, name = self.function.partition(":")
-        module = module.removesuffix(".py")
-        file = self.folder / f"{module}.py"
+        module, file = module.removesuffix(".py"), self._file
         sys.path.insert(0, str(self.folder))
         try:
             names = run_path(str(file)) if file.is_file() else vars(import_module(module))
@@ -103,6 +119,11 @@ class Python(BaseFeature):
         if frame.width == 1:  # an expression's own name is just that of its first input
             frame.columns = [self.title.partition(":")[2]]
         return frame
+
+
+def _plain(value: Any) -> Any:
+    listed = getattr(value, "tolist", None) or getattr(value, "to_list", None)
+    return listed() if listed else f"<{type(value).__qualname__}>"
 
 
 def _describe(error: Exception, file: Path) -> str:

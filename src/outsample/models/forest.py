@@ -120,7 +120,6 @@ class Forest(Learner):
         limits = (self.depth or rows, self.leaf_rows, tried)
 
         def grove(task: tuple[int, int]) -> Grove:
-            stop_if_asked()
             forest, start = task
             rng = np.random.default_rng([seed, forest])
             columns = rng.choice(len(values), width, replace=self.replace_features)
@@ -133,10 +132,15 @@ class Forest(Learner):
         forests, starts = range(first, self.forests or 1), range(0, self.trees, GROVE)
         cores = allowed_threads() or usable_cores()
         threaded = cores > 1 and len(forests) * self.trees * draws > THREADS_PAY
-        with ThreadPoolExecutor(cores) as threads:
-            tasks = product(forests, starts)
-            groves = iter(threads.map(grove, tasks) if threaded else map(grove, tasks))
-            return [[next(groves) for _ in starts] for _ in forests]
+        threads, tasks = ThreadPoolExecutor(cores), product(forests, starts)
+        try:
+            groves = []
+            for grown in threads.map(grove, tasks) if threaded else map(grove, tasks):
+                stop_if_asked()
+                groves.append(grown)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return [groves[first : first + len(starts)] for first in range(0, len(groves), len(starts))]
 
     def _weights(self, train: Samples) -> Floats:
         given = train.weights

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from outsample.core.arrays import Ints
+from outsample.core.identity import identity
 from outsample.data import Market
 from outsample.features.base import BaseFeature
 from outsample.features.shared import Shared
@@ -31,9 +32,9 @@ class Bench:
         return {name: getattr(self, name) for name in ("_computed", "base", "known")}
 
     def problem(self, plan: Plan) -> Problem:
-        base, identity = self.base, (plan.features, plan.label)
-        if repr(identity) != repr((base.plan.features, base.plan.label)):
-            base = self._posed.get(identity, partial(pose, plan, base.market, self._held_once))
+        base, steps = self.base, (plan.features, plan.label)
+        if identity(steps) != identity((base.plan.features, base.plan.label)):
+            base = self._posed.get(steps, partial(pose, plan, base.market, self._held_once))
         return replace(base, plan=plan)
 
     @cached_property

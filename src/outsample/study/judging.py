@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from outsample.core.bars import floats
-from outsample.core.errors import InputError
+from outsample.core.errors import InputError, LeakError
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
 from outsample.evidence.fills import gain_from_brackets, is_smoothed, stale_bars
@@ -62,7 +62,7 @@ def judge_chain(
 ) -> tuple[Verdict, list[Trial]]:
     """Record the study as a trial. Gives the verdict, and all trials with this one first."""
     if chain.outcome.statistics["total_return"] is None:  # Its NaNs would stay in the ledger.
-        raise InputError(" ".join([OVERFLOWS, *map(str, leaks)]))
+        raise (LeakError if leaks else InputError)(" ".join([OVERFLOWS, *map(str, leaks)]))
     trial = Trial.of(chain, leaked=bool(leaks))
     record(trial, ledger)
     search = search_of([trial], ledger)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from threading import Lock
 from typing import Any, TypeVar
 
+from outsample.core.identity import identity
+
 MEMO_BYTES = 250_000_000
 
 Value = TypeVar("Value")
@@ -14,14 +16,14 @@ class Memo:
 
     def __init__(self, size: int, least: int = 1) -> None:
         self._room = max(least, MEMO_BYTES // max(size, 1))
-        self._kept: dict[str, tuple[Lock, list[Any]]] = {}
+        self._kept: dict[str, tuple[Lock, list[Any], object]] = {}
         self._lock = Lock()
 
-    def get(self, identity: object, make: Callable[[], Value]) -> Value:
+    def get(self, what: object, make: Callable[[], Value]) -> Value:
         """A thread that asks for what another is making waits for it."""
-        key = repr(identity)  # Steps that hold a dict have no hash.
+        key = identity(what)
         with self._lock:
-            making, made = self._kept[key] = self._kept.pop(key, (Lock(), []))
+            making, made, _ = self._kept[key] = self._kept.pop(key, (Lock(), [], what))
             if len(self._kept) > self._room:
                 del self._kept[next(iter(self._kept))]
         with making:

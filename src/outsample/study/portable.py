@@ -3,8 +3,6 @@
 So no other process needs that code, and the values' hash stands for all that it read or imported.
 """
 
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ import polars as pl
 from pydantic import Field
 
 from outsample.core.bars import floats
+from outsample.core.identity import identity
 from outsample.data import Market
 from outsample.features import Python, unwrapped
 from outsample.features.base import BaseFeature
@@ -63,26 +62,20 @@ class Porter:
 def inputs_of(plan: Plan) -> str:
     """All of a portable study that decides what a model is given."""
     steps = plan.features, plan.transforms, plan.label, plan.weights, plan.select
-    return repr((*steps, plan.split.validation))
+    return identity((*steps, plan.split.validation))
 
 
 def fit_identity(plan: Plan) -> str | None:
     """All of a portable study that decides a fit. None if code that we cannot see has a say."""
-    libraries = [*_libraries(storable(dict(plan.model)))] if isinstance(plan.model, Sklearn) else []
-    if None in libraries:
+    if isinstance(plan.model, Sklearn) and not _is_known(storable(dict(plan.model))):
         return None
-    return digest(inputs_of(plan), plan.model, plan.seed, plan.trading_watched, libraries)
+    return digest(inputs_of(plan), plan.model, plan.seed, plan.trading_watched)
 
 
-def _libraries(recipe: Any) -> Iterator[str | None]:
-    """The version of each estimator's package, or None for the user's own code."""
+def _is_known(recipe: Any) -> bool:
+    """Whether every estimator in it comes from a library whose version is in the key."""
     if isinstance(recipe, dict):
-        if UNSTORED in recipe:
-            yield None
-        elif isinstance(path := recipe.get("estimator"), str):
-            package = sys.modules.get(path.partition(".")[0])
-            installed = "-packages" in str(getattr(package, "__file__", ""))
-            yield getattr(package, "__version__", None) if installed else None
-        recipe = [*recipe.values()]
-    for part in recipe if isinstance(recipe, list) else ():
-        yield from _libraries(part)
+        path = recipe.get("estimator")
+        foreign = isinstance(path, str) and not path.startswith(("sklearn.", "lightgbm."))
+        return not foreign and UNSTORED not in recipe and _is_known([*recipe.values()])
+    return not isinstance(recipe, list) or all(map(_is_known, recipe))

@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.core.bars import basket_weights, floats, symbol_edges
-from outsample.core.durations import format_duration
+from outsample.core.arrays import Ints
+from outsample.core.bars import basket_weights, each_symbol, floats, symbol_edges, ticks
+from outsample.core.durations import SECOND, format_duration
 from outsample.data import Market
 from outsample.data.spacing import regular_length
 from outsample.evidence.scores import score_amounts, score_classes, score_errors
 from outsample.evidence.verdict import Verdict
+from outsample.features import Python, unwrapped
 from outsample.study.bands import score_bands
 from outsample.study.chain import Chain
 from outsample.study.classifying import ClassForecasts
 from outsample.study.run import FORMAT
+from outsample.study.schema import Plan
 from outsample.study.scored import Scored
 from outsample.study.stated import last_steps, of_price
 from outsample.study.trial import Trial
@@ -41,6 +44,7 @@ def summarise(
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         "data": data,
+        "code": code_hashes(chain.plan),
         "verdict": asdict(verdict),
         "trial": search[0].id,
         "trials": len(search),
@@ -59,6 +63,8 @@ def fingerprint(bars: pl.DataFrame) -> str:
         digest.update(column.name.encode())
         if column.dtype.is_numeric() or column.dtype.is_temporal():
             digest.update(np.ascontiguousarray(floats(column.to_physical())).data)
+        elif column.dtype == pl.Binary:
+            digest.update(column.bin.encode("hex").to_frame().write_csv().encode())
         elif not column.dtype.is_nested():
             digest.update(column.cast(pl.String).rle().struct.unnest().write_csv().encode())
     return digest.hexdigest()
@@ -70,10 +76,21 @@ def bar_length(bars: pl.DataFrame) -> str | None:
     return format_duration(length) if length else None
 
 
+def pauses(bars: pl.DataFrame) -> Ints:
+    """From the end of each of one symbol's bars to the start of the next."""
+    return ticks(bars["time"])[1:] - ticks(bars["end"])[:-1]
+
+
+def code_hashes(plan: Plan) -> dict[str, str | None]:
+    own = (step for step in unwrapped(plan.every_feature) if isinstance(step, Python))
+    return {step.title: step.source_hash for step in own}
+
+
 def describe_data(market: Market) -> dict[str, Any]:
     bars = market.bars
     start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
     firsts = bars.select("symbol", "time")[symbol_edges(bars)[:-1]]
+    lasts = bars.select("symbol", "time", "close")[symbol_edges(bars)[1:] - 1]
     return {
         "hash": fingerprint(bars),
         "symbols": firsts["symbol"].to_list(),
@@ -81,6 +98,8 @@ def describe_data(market: Market) -> dict[str, Any]:
         "start": start.isoformat(),
         "end": end.isoformat(),
         "starts": {symbol: time.isoformat() for symbol, time in firsts.iter_rows()},
+        "lasts": {symbol: [time.isoformat(), close] for symbol, time, close in lasts.iter_rows()},
+        "longest_pause": max(int(pauses(own).max(initial=0)) for own in each_symbol(bars)) / SECOND,
         "weights": basket_weights(bars),
         "every": bar_length(bars),
         "sessions": str(market.sessions),

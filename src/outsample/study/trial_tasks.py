@@ -105,8 +105,8 @@ class Forecasts:
 
     def of(self, problem: Problem) -> Floats:
         plan, inputs = problem.plan, inputs_of(problem.plan)
-        identity = inputs, plan.model, plan.trading_watched
-        return self._outputs.get(identity, partial(self._forecast, problem, inputs))
+        steps = inputs, plan.model, plan.trading_watched
+        return self._outputs.get(steps, partial(self._forecast, problem, inputs))
 
     def _forecast(self, problem: Problem, inputs: str) -> Floats:
         model, (rows, test), number = problem.plan.model, self.fold, self._number

@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from outsample.core.arrays import Flags, Ints
 from outsample.core.errors import InputError
+from outsample.core.identity import identity
 from outsample.core.scores import LOSSES
 from outsample.search.attempts import Attempt, Thresholds
 from outsample.search.results import SCORES, Search
@@ -78,7 +79,7 @@ class Tuner:
         """The rows past every warm-up that have every label, and the latest `known_at` of each."""
         base = self._base
         usable, known = np.ones(base.bars.height, np.bool_), base.spans.known
-        for plan in {repr((p.features, p.label)): p for p in variants(base.plan)}.values():
+        for plan in {identity((p.features, p.label)): p for p in variants(base.plan)}.values():
             problem = self._shop.problem(plan)
             usable &= np.isin(np.arange(len(usable)), problem.labelled(problem.samples.rows))
             # A row with no label here may have one elsewhere, whose span must still be purged.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from outsample.core.errors import InputError
+from outsample.core.identity import identity
 from outsample.features import Feature, Python
 from outsample.models import Given
 from outsample.search.space import MOST_TRIALS, Range, Settings, as_text
@@ -60,7 +61,7 @@ def variants(plan: "Plan") -> list["Plan"]:
 
 
 def distinct_features(plans: Iterable["Plan"]) -> tuple[Feature, ...]:
-    return tuple({repr(step): step for plan in plans for step in plan.features}.values())
+    return tuple({identity(step): step for plan in plans for step in plan.features}.values())
 
 
 def anchored(tune: Tune, context: Any) -> Tune:

@@ -38,13 +38,13 @@ class Cluster:
                     "cluster: a fit ended every worker that tried it, probably for lack of memory. "
                     "Give each worker more, and run the same command again."
                 ) from error
-            except (CancelledError, OSError):
-                self._parcel = None
+            except (CancelledError, OSError) as error:
+                self._parcel, cause = None, str(error) or type(error).__name__
             if not left:
                 return
         raise InputError(
-            "cluster: the scheduler or every worker was lost. Start them, and run the same command "
-            "again: what was finished is kept."
+            f"cluster: the scheduler or every worker failed ({cause}). Start them, and run the "
+            "same command again: what was finished is kept."
         )
 
     def close(self) -> None:

@@ -6,12 +6,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 from threading import Event, Lock, Thread
 from time import perf_counter
 from typing import Any
 from uuid import uuid4
 
-from outsample.core.cache import cache_folder
 from outsample.core.cores import Demand, allowing, one_blas_thread, usable_cores
 from outsample.work.memory import free_memory
 from outsample.work.parcel import Layout, Parcel
@@ -28,7 +28,7 @@ class Local:
         self._bench, self._jobs = bench, min(jobs or usable_cores(), 4 * usable_cores())
         self._workers = [Worker() for _ in range(self._jobs - 1)]
         self._patience, self._sharing = PATIENCE, Lock()
-        self._file = cache_folder("fits") / f".{uuid4().hex}.shared"
+        self._file = Path(gettempdir(), f"outsample-{uuid4().hex}.shared")
         self._layout: Layout | None = None
 
     def perform(self, tasks: Sequence[Task], receive: Receiver) -> None:
@@ -87,7 +87,7 @@ class Local:
             if self._layout is None:
                 if all(worker.stopped for worker in self._workers):
                     raise RuntimeError("The work is over.")
-                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._file.touch(mode=0o600)
                 self._layout = Parcel.of(self._bench).write(self._file)
             return self._file, self._layout
 

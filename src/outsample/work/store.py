@@ -1,6 +1,7 @@
 """Finished tasks in the cache, each in a zip file that holds no code."""
 
 import logging
+import zlib
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -28,7 +29,7 @@ class Store:
                 parts = [(name.split(":", 1), entry.read(name)) for name in entry.namelist()]
                 whole = entry.comment == str(len(parts)).encode()
                 bundle = {name: _decoded(kind, data) for (kind, name), data in parts}
-        except (OSError, BadZipFile, ValueError, EOFError, RuntimeError):
+        except (OSError, BadZipFile, ValueError, EOFError, RuntimeError, zlib.error):
             return None
         with suppress(OSError):
             path.touch()  # What was used last is dropped last.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from outsample.core.cores import Demand
+from outsample.core.identity import identity
 
 LIBRARIES = (
     *("arch", "exchange-calendars", "lightgbm", "numba", "numpy", "polars"),
@@ -51,8 +52,8 @@ def warm_up(task: Task) -> None:
 
 
 def digest(*parts: object) -> str:
-    """Of bytes as they are, and of anything else by its `repr`."""
-    each = (part if isinstance(part, bytes | memoryview) else repr(part).encode() for part in parts)
+    """Of bytes as they are, and of anything else by its identity."""
+    each = (p if isinstance(p, bytes | memoryview) else identity(p).encode() for p in parts)
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in each)).hexdigest()[:40]
 
 

@@ -1,5 +1,6 @@
 """A process that performs tasks for the one that started it, and never outlives it."""
 
+import logging
 import os
 import pickle
 import subprocess
@@ -52,7 +53,9 @@ class Worker:
                     start_new_session=True,  # Ctrl-C is the parent's to handle.
                 )
             self.ask((*share(), like))
-        except Exception:  # a full disk, or something that cannot be pickled
+        except Exception as error:  # a full disk, or something that cannot be pickled
+            if not self.stopped:
+                logging.getLogger("outsample").info("Another process could not help: %s", error)
             self.stop()
 
     def ask(self, message: Any) -> Bundle | None:
@@ -68,7 +71,7 @@ class Worker:
     def stop(self) -> None:
         with self._state:
             if self._process and not self.stopped:
-                self._process.kill()
+                _kill_family(self._process.pid)
                 self._process.wait()
                 for pipe in filter(None, (self._process.stdin, self._process.stdout)):
                     with suppress(OSError):
@@ -81,12 +84,17 @@ def serve() -> None:
     answers, messages = os.fdopen(os.dup(1), "wb"), SimpleQueue[Any]()
     os.dup2(2, 1)  # What a library prints must not land among the answers.
 
+    path: Path | None = None
+
     def listen() -> None:
         try:
             while True:
                 messages.put(pickle.load(sys.stdin.buffer))
+        except EOFError:  # The parent was killed, and cannot tidy up.
+            if path:
+                path.unlink(missing_ok=True)
         finally:
-            os._exit(0)
+            _kill_family(os.getpid())
 
     Thread(target=listen, daemon=True).start()
     try:
@@ -100,7 +108,17 @@ def serve() -> None:
             while True:
                 _send(messages.get()(bench), answers)
     finally:
-        os._exit(1)
+        _kill_family(os.getpid())
+
+
+def _kill_family(pid: int) -> None:
+    """An estimator may have started processes of its own."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in [*(own := psutil.Process(pid)).children(recursive=True), own]:
+            with suppress(psutil.Error):
+                process.kill()
 
 
 def _send(message: Any, pipe: IO[bytes] | None) -> None:

@@ -38,6 +38,10 @@ class Studied:
     """Each symbol's first bar."""
     end: datetime
     """When the last bar started."""
+    lasts: dict[str, tuple[datetime, float]]
+    """Each symbol's last bar, and its close."""
+    longest_pause: float
+    code: dict[str, str | None]
     weights: dict[str, float]
     columns: list[str]
     every: str | None
@@ -49,15 +53,20 @@ class Studied:
     def of(cls, run: Run) -> Self:
         try:
             data = run.summary["data"]
-            starts = {
-                name: datetime.fromisoformat(data["starts"][name]) for name in data["symbols"]
-            }
-            weights = {name: float(data["weights"][name]) for name in starts}
-            end, kept = datetime.fromisoformat(data["end"]), run.folder / "bars.parquet"
+            symbols, read = data["symbols"], datetime.fromisoformat
             return cls(
-                starts, end, weights, [*data["columns"]], data["every"], data["sessions"], kept
+                {name: read(data["starts"][name]) for name in symbols},
+                read(data["end"]),
+                {name: (read(data["lasts"][name][0]), data["lasts"][name][1]) for name in symbols},
+                float(data["longest_pause"]),
+                dict(run.summary["code"]),
+                {name: float(data["weights"][name]) for name in symbols},
+                [*data["columns"]],
+                data["every"],
+                data["sessions"],
+                run.folder / "bars.parquet",
             )
-        except (KeyError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError) as error:
             raise InputError(
                 f"{run.folder / 'summary.json'} is damaged. Run the study again."
             ) from error

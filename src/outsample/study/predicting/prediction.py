@@ -16,6 +16,7 @@ from outsample.core.errors import InputError
 from outsample.data import Market
 from outsample.data.moments import Moment, instant
 from outsample.evidence.verdict import Verdict
+from outsample.study.predicting.doubts import doubts
 from outsample.study.predicting.forecaster import Forecaster
 from outsample.study.predicting.newer import Studied, named, overdue, read_newer
 from outsample.study.predicting.positions import has_memory, replay
@@ -85,7 +86,11 @@ def predict(
         )
         for step in steps
     )
-    notes = [*market.notes, *_notes(forecaster, studied, problem, latest)]
+    notes = [
+        *market.notes,
+        *doubts(forecaster.plan, studied, market.bars),
+        *_notes(forecaster, studied, problem, latest),
+    ]
     if fit == "final" and forecaster.model and start < studied.end:
         notes.append(
             f"The model was fitted on the bars up to {studied.end:%Y-%m-%d %H:%M}, so its "
