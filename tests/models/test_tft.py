@@ -13,6 +13,7 @@ from outsample.transforms.windowed import rolling_centre_spread
 torch = pytest.importorskip("torch")
 
 from outsample.models.neural.fusion import Attention  # noqa: E402
+from outsample.models.neural.heads import Quantiles  # noqa: E402
 from outsample.models.neural.net import Shape  # noqa: E402
 from outsample.models.neural.selection import Selection  # noqa: E402
 
@@ -56,6 +57,14 @@ def test_it_recovers_known_quantiles_and_weighs_the_planted_input():
     assert tables["variables"].sort("weight")["feature"][-1] == "x2"
     assert tables["variables"]["weight"].sum() == pytest.approx(1, abs=1e-4)
     assert tables["attention"]["lag"].to_list() == [*range(20)]
+
+
+def test_the_losss_minimiser_is_near_each_quantile():
+    head, points = Quantiles(1, 1, tuple(LEVELS.tolist())), torch.linspace(-2, 2, 1001)
+    draws = torch.tensor(norm.ppf(np.linspace(0, 1, 2002)[1:-1])).float()[:, None]
+    for place, quantile in enumerate(norm.ppf(LEVELS)):
+        raw = (points[:, None] * torch.eye(3)[place])[:, None, None].expand(-1, len(draws), 1, 3)
+        assert points[head.loss(raw, draws).mean(1).argmin()] == pytest.approx(quantile, abs=0.026)
 
 
 def test_it_finds_nothing_in_noise():

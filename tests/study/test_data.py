@@ -73,7 +73,7 @@ def test_a_symbol_with_no_usable_row_and_a_missing_hedge_are_noted():
     study = Study(features=[{"kind": "volume_change"}], label="residual_return", model="linear")
     run = study.run(simulated(400, symbols=3).with_columns(volume=silent))
     *_, unused, unhedged = run.summary["data"]["notes"]
-    assert unused.endswith("never gets a value for them: SIM2.")
+    assert unused.endswith("for 1 symbol, so these are neither forecast nor traded: SIM2.")
     assert unhedged.startswith("100% of the tested rows have no beta")
 
 
@@ -86,3 +86,15 @@ def test_a_pair_with_a_late_listing_can_be_audited():
 def test_forecasts_that_differ_only_by_rounding_are_not_ranked():
     study = Study(features=[{"kind": "cross_asset", "lags": [2, 9]}], model="linear", rule="rank")
     assert study.run(simulated(503, symbols=5)).trades.is_empty()
+
+
+def test_a_folder_of_files_stands_in_for_downloads(tmp_path):
+    (tmp_path / "data/metals").mkdir(parents=True)
+    gold = simulated(300, seed=2)
+    gold.write_parquet("data/metals/gc_f.parquet")
+    series = [{"source": {"kind": "yahoo", "symbol": "GC=F"}}]
+    section = Study(data={"series": series, "series_folder": "data", "calendar": "24/5"}).data
+    assert section.load(simulated(300)).bars["outside_GC=F"].to_list() == gold["close"].to_list()
+    gold.write_csv("data/GC=F.csv")
+    with pytest.raises(InputError, match=r"needs one file.*GC=F\.csv and .*gc_f\.parquet"):
+        section.load(simulated(300))

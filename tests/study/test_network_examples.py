@@ -114,3 +114,19 @@ def test_the_four_way_comparison(market_data, outsample):
     assert code == 0
     for words in (*ways, "RMSE", "Open to close"):
         assert words in out
+
+
+def test_the_transformer_runs_on_files_of_its_six_tickers_and_eleven_series(market_data):
+    changes = {
+        "data.series_folder": market_data,
+        "data.start": "2005-07-01",
+        "data.end": "2024-05-23",
+    }
+    changes |= {"model.hidden": 8, "model.steps": 2}
+    run = Study.load("spy-tft", data=market_data / "daily/SPY.csv", changes=changes).run()
+    assert_finite_losses(run)
+    inputs = run.table("variables")
+    assert inputs.height == 52
+    assert inputs.filter(role="known")["feature"].to_list() == ["day_ahead_1", "month_ahead_1"]
+    assert (np.diff(run.forecasts.select("^q.*$").to_numpy()) >= 0).all()
+    assert 0.86 <= run.summary["forecast"]["bands"][0]["coverage"]["model"] <= 0.94

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from outsample.core.arrays import Floats
 
-# In deviations. The Huber loss's minimiser is off its quantile by about a tenth of this.
+# In deviations. The Huber loss's minimiser is off its quantile by at most half of this.
 HUBER = 0.05
 
 
