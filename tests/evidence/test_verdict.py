@@ -24,7 +24,7 @@ STRONG = Findings(
         ({"total_return": -0.05}, "no_edge", "would have made 50.0%"),
         ({"total_return": -0.2, "return_before_costs": -0.1}, "no_edge", "before costs too"),
         ({"bets": 9.9}, "inconclusive", "9.9 independent bets"),
-        ({"days": 5}, "inconclusive", "Only 5 day"),
+        ({"days": 5}, "inconclusive", "covers only 5 days"),
         ({"trades": 0}, "inconclusive", "no trade at all"),
         ({"doubts": ("A doubt.",)}, "inconclusive", "A doubt."),
         ({"doubts": ("A doubt.",), "p_net": 0.5}, "no_edge", "Luck alone"),

@@ -81,7 +81,7 @@ def test_entering_again_at_a_filled_open_is_doubted():
 
 def test_nights_held_for_want_of_a_closing_bar_are_told():
     bars = day_and_night(0, 4, 0, days=50).filter(pl.int_range(pl.len()) != 43)
-    assert "1 position(s) were held" in verdict_of(bars, np.ones(len(bars))).reasons[-1]
+    assert "1 position stayed open" in verdict_of(bars, np.ones(len(bars))).reasons[-1]
 
 
 @pytest.mark.parametrize("symbols", [1, 12])

@@ -117,7 +117,7 @@ def test_the_user_is_told_when_no_checkpoint_trades_enough(min_trades, told, cap
     model = {"monitor": "sharpe", "min_trades": min_trades, "rounds": 15}
     with caplog.at_level(logging.INFO, "outsample"):
         run = Study(**DAY_TRADES, model=model, split={"folds": 2}).run(BARS)
-    note = "In 2 of 2 fit(s), no checkpoint traded enough"
+    note = "In 2 of 2 fits, no checkpoint traded enough"
     assert (note in caplog.text) == (note in run.report.read_text(encoding="utf-8")) == told
     if told:
         by_loss = Study(**DAY_TRADES, model={"rounds": 15}, split={"folds": 2}).run(BARS)

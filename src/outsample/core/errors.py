@@ -39,7 +39,12 @@ def require_extra(package: str, extra: str) -> None:
 
 
 def _missing(package: str, extra: str) -> InputError:
+    from importlib.metadata import requires
+
+    # Naming the extra's packages works whether Outsample came from a clone, a wheel or a URL.
+    listed = (line.partition(";") for line in requires("outsample") or ())
+    needed = " ".join(f'"{name.strip()}"' for name, _, marker in listed if extra in marker)
     return InputError(
         f"This needs {package}, which comes with the '{extra}' extra. "
-        f"Run `pip install '.[{extra}]'` in your clone of Outsample."
+        f"To add it, run `pip install {needed}`."
     )

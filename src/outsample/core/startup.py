@@ -3,7 +3,9 @@
 import atexit
 import gc
 import sys
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 # LightGBM and TA-Lib load these if they can, which takes a second. Only a user's code needs that.
@@ -25,6 +27,14 @@ def import_lean(library: str) -> None:
     finally:
         for name in hidden:
             del sys.modules[name]
+
+
+@contextmanager
+def no_widget_warning() -> Iterator[None]:
+    """Importing Optuna or SHAP in a notebook warns about progress bars that we never show."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        yield
 
 
 def import_for(study: str) -> None:

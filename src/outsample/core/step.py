@@ -1,7 +1,7 @@
 """The base of every section of a study."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -28,6 +28,22 @@ class Step(BaseModel):
                 if key not in cls.model_fields:
                     raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_truth_for_numbers(cls, given: Any) -> Any:
+        """Pydantic would read `true` as 1, and YAML reads `yes` and `on` as `true`."""
+        for key, value in given.items() if isinstance(given, dict) else ():
+            values = value if isinstance(value, list | tuple) else [value]
+            if key in cls.model_fields and any(isinstance(each, bool) for each in values):
+                types = _types_in(cls.model_fields[key].annotation)
+                if (int in types or float in types) and bool not in types:
+                    raise ValueError(f"'{key}' takes a number, not true or false.")
+        return given
+
+
+def _types_in(annotation: Any) -> list[Any]:
+    return [annotation, *(inner for part in get_args(annotation) for inner in _types_in(part))]
 
 
 def study_folder(info: ValidationInfo) -> Path:

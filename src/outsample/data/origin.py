@@ -6,6 +6,7 @@ from typing import SupportsInt
 import polars as pl
 
 from outsample.core.errors import InputError
+from outsample.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -35,4 +36,4 @@ class Origin:
     def count(self, number: SupportsInt, noun: str, sentence: str) -> None:
         """Note `sentence`, with `{}` standing for so many of `noun`, unless there are none."""
         if many := int(number):
-            self.note(sentence.format(f"{many:,} {noun}{'' if many == 1 else 's'}"))
+            self.note(sentence.format(counted(many, noun)))

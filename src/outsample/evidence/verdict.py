@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from outsample.core.wording import counted
+
 Result = Literal["edge", "no_edge", "inconclusive", "leak"]
 
 LEVEL = 0.025
@@ -75,7 +77,8 @@ def _decide(found: Findings, p_value: float) -> tuple[Result, list[str]]:
         ]
     if found.days < FEWEST_DAYS:
         return "inconclusive", [
-            f"Only {found.days} day(s) were tested. It takes {FEWEST_DAYS} to measure luck.",
+            f"The test covers only {counted(found.days, 'day')}. "
+            f"It takes {FEWEST_DAYS} to measure luck.",
             *account[:1],
         ]
     if p_value > LEVEL or found.total_return <= 0:

@@ -75,9 +75,10 @@ class Python(BaseFeature):
         try:
             names = run_path(str(file)) if file.is_file() else vars(import_module(module))
         except Exception as error:
-            raise InputError(
-                f"Cannot load feature '{self.title}' from {file}: {_describe(error, file)}"
-            ) from error
+            cause = _describe(error, file)
+            if isinstance(error, ModuleNotFoundError) and error.name == module:
+                cause = f"there is no such file, and no installed module. Define '{name}' there."
+            raise InputError(f"Cannot load feature '{self.title}' from {file}: {cause}") from error
         finally:
             sys.path.remove(str(self.folder))
         functions = {key: value for key, value in names.items() if callable(value)}

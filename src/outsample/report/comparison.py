@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from outsample.core.wording import counted
 from outsample.evidence.overfitting import BLOCKS
 from outsample.evidence.verdict import LEVEL
 from outsample.report import formats, plots
@@ -74,8 +75,10 @@ def notes(comparison: Comparison) -> list[str]:
 def findings(comparison: Comparison) -> list[str]:
     """What to make of the table, in plain words."""
     lines = [
-        f"The p-values allow for {formats.counted(comparison.trials, 'trial')}: these runs, and "
-        "every other study run on their markets and dates. The same study run twice is one trial."
+        f"The p-values allow for {counted(comparison.trials, 'trial')}: these runs, and "
+        "every other study run on their markets and dates. The same study run twice is one trial.",
+        "Sharpe ratios and drawdowns here are of daily returns. A run's own are of each bar's, "
+        "and can differ.",
     ]
     if comparison.pbo is None:
         lines.append(

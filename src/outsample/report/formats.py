@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from outsample.core.wording import counted
+
 Format = Callable[[Any], str]
 
 MISSING = "\N{EN DASH}"
@@ -79,10 +81,6 @@ def clipped(column: str, longest: int = 24) -> pl.Expr:
 def symbols(names: list[str]) -> str:
     """A few symbols by name, and more by their number."""
     return ", ".join(names) if len(names) <= 4 else counted(len(names), "symbol")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def shown(which: str, some: int, of: int, nouns: str) -> list[str]:

@@ -9,6 +9,7 @@ import polars as pl
 from outsample.core.arrays import Floats
 from outsample.core.errors import import_extra
 from outsample.core.samples import Samples
+from outsample.core.startup import no_widget_warning
 from outsample.models import Fitted
 
 SHUFFLES = 3
@@ -51,7 +52,8 @@ def shap_values(
 
     A row's parts add up to its forecast less the mean forecast of some training rows.
     """
-    shap = import_extra("shap", "explain")
+    with no_widget_warning():
+        shap = import_extra("shap", "explain")
     features = _spread(test, max(MOST_EXPLAINED // among, 1)).features
 
     def forecast(shown: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from outsample.core.scores import AmountScore, ClassScore, TradingScore
+from outsample.core.startup import no_widget_warning
 from outsample.core.step import Step
 from outsample.search.attempts import Attempt, Objective, Thresholds, attempt, medians
 from outsample.search.breeding import Breeding
@@ -162,7 +163,8 @@ class Tune(Step):
         return self.run_in_batches(attempt_all, seed)
 
     def run_in_batches(self, attempt_all: AttemptAll, seed: int = 0) -> Search:
-        from outsample.search.batches import enqueue_grid, quiet_study, run_batches
+        with no_widget_warning():
+            from outsample.search.batches import enqueue_grid, quiet_study, run_batches
 
         genetic = self.search == "genetic"
         # A genome's rank needs its whole score, so pruning would blunt the roulette.

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from outsample.core.arrays import Ints
 from outsample.core.errors import InputError
+from outsample.core.wording import counted
 from outsample.splits.base import MOST_FOLDS, BaseSplit, Share
 from outsample.splits.spans import NEVER, Fold, Spans
 
@@ -73,7 +74,7 @@ def _dates(moments: Ints, test: float | date, folds: int, window: str | int) -> 
     if not 0 < untested <= len(moments) - folds:
         raise InputError(
             f"Too few rows: of {len(moments):,} usable bars, the split leaves {untested:,} to "
-            f"train and {len(moments) - untested:,} to test in {folds} fold(s). "
+            f"train and {len(moments) - untested:,} to test in {counted(folds, 'fold')}. "
             "Give more data, or change split.test or split.folds."
         )
     firsts = untested + np.arange(folds) * (len(moments) - untested) // folds

@@ -10,6 +10,7 @@ import numpy as np
 
 from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.errors import InputError
+from outsample.core.wording import counted
 from outsample.models import Given
 from outsample.splits import Packed
 from outsample.study.fit_tasks import Assignment, in_working_order
@@ -114,8 +115,8 @@ def unforecast_notes(folds: list[Tested]) -> tuple[str, ...]:
         return ()
     named = ", ".join(missed[:MOST_NAMED]) + ", ..." * (len(missed) > MOST_NAMED)
     return (
-        f"In some folds, {len(missed):,} symbol(s) had too few training rows, or only one class, "
-        f"for a model of their own, and there they are neither forecast nor traded: {named}.",
+        f"In some folds, {counted(len(missed), 'symbol')} had too few training rows, or only one "
+        f"class, for a separate model. There, these are neither forecast nor traded: {named}.",
     )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from outsample.core.bars import floats
 from outsample.core.errors import InputError, LeakError
+from outsample.core.wording import counted
 from outsample.evidence.bounce import is_bounce
 from outsample.evidence.daily import effective_bets
 from outsample.evidence.fills import gain_from_brackets, is_smoothed, stale_bars
@@ -52,7 +53,7 @@ OVERFLOWS = (
     "Look for a leak or for costs of zero, and set backtest.units to get figures."
 )
 MISSED_CLOSES = (
-    "Despite flat_at_close, {:,} position(s) were held to the next open, because their session's "
+    "Despite flat_at_close, {} stayed open until the next session, because a session's "
     "closing bar is missing. If that is many, the hours are wrong: set data.calendar."
 )
 
@@ -83,7 +84,8 @@ def judge_chain(
     )
     verdict = judge(findings)
     if missed := outcome.statistics.get("missed_closes"):
-        verdict = replace(verdict, reasons=(*verdict.reasons, MISSED_CLOSES.format(missed)))
+        reason = MISSED_CLOSES.format(counted(int(missed), "position"))
+        verdict = replace(verdict, reasons=(*verdict.reasons, reason))
     return verdict, search
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from outsample.core.bars import BASKET_WEIGHT, COLUMNS, SESSION_CLOSE, symbol_edges
 from outsample.core.files import Files
 from outsample.core.samples import Samples
+from outsample.core.wording import counted
 from outsample.data import Market
 from outsample.models import Given
 from outsample.study.audit import Leak, audit_supplied
@@ -85,8 +86,8 @@ def _notes_on_rows(problem: Problem, folds: list[Tested]) -> Iterator[str]:
     if unused.any() and not isinstance(problem.plan.model, Given):
         names = problem.bars["symbol"].gather(edges[:-1][unused])
         yield (
-            f"{len(names):,} symbol(s) are neither forecast nor traded, since some feature never "
-            f"gets a value for them: {', '.join(names[:MOST_NAMED])}."
+            f"Some feature never gets a value for {counted(len(names), 'symbol')}, so these are "
+            f"neither forecast nor traded: {', '.join(names[:MOST_NAMED])}."
         )
     if problem.plan.label.hedged:
         no_beta = (problem.labels["beta"].fill_null(0) == 0).to_numpy()

@@ -1,6 +1,7 @@
 """The study file's schema."""
 
 from collections.abc import Iterable
+from inspect import isroutine
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -11,7 +12,7 @@ from outsample.core.forecast import ForecastKind
 from outsample.core.scores import TradingScore
 from outsample.core.step import Step
 from outsample.data import Data
-from outsample.features import Columns, Feature, Indicator, Outside, Returns, unwrapped
+from outsample.features import Columns, Feature, Indicator, Outside, Python, Returns, unwrapped
 from outsample.features.base import MOST_FEATURES
 from outsample.labels import Column, ForwardReturn, Label
 from outsample.labels.weights import Weight
@@ -98,6 +99,13 @@ class Plan(Step):
             default = cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
             return {"kind": default.kind, **step}
         return step
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _from_bare_functions(cls, steps: Any) -> Any:
+        if not isinstance(steps, list | tuple):
+            return steps
+        return [Python(function=step) if isroutine(step) else step for step in steps]
 
     @field_validator("select", mode="before")
     @classmethod

@@ -5,6 +5,7 @@ from typing import get_args
 import polars as pl
 
 from outsample.core.scores import TradingScore
+from outsample.core.wording import counted
 
 
 def void_score_notes(training: pl.DataFrame | None) -> list[str]:
@@ -14,7 +15,7 @@ def void_score_notes(training: pl.DataFrame | None) -> list[str]:
     kept = training.filter("kept")
     void = kept.filter(pl.col("monitor") != "loss", pl.col("score").is_null())
     return [
-        f"In {own.height:,} of {kept.height:,} fit(s), {_cause(str(monitor))}"
+        f"In {own.height:,} of {counted(kept.height, 'fit')}, {_cause(str(monitor))}"
         for (monitor,), own in void.group_by("monitor", maintain_order=True)
     ]
 

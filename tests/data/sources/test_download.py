@@ -54,7 +54,7 @@ def test_a_bad_symbol_reaches_neither_disk_nor_network(service, tmp_path, name, 
 @pytest.mark.parametrize(("name", "module"), [("upbit", "ccxt"), ("yahoo", "yfinance")])
 def test_a_missing_extra_is_named(service, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf"needs {module}.*pip install '\.\[sources\]'"):
+    with pytest.raises(InputError, match=rf'needs {module}.*`pip install "ccxt\S+" "yfinance\S+"`'):
         named(name, symbol="A", start="2024-01-01", url=service.url).fetch()
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from outsample.core.wording import counted
 from outsample.report import fits, formats, plots
 from outsample.report.blocks import Block, Chart, Section, Spec, Table, Text
 from outsample.report.formats import Format
@@ -41,7 +42,7 @@ def losses(run: Run) -> Section | None:
     views = {name: _curves(own, lines, "Loss") for name, own in each.items()}
     loss = pl.col("validation_loss")
     if unlearned := checks.filter("kept", loss >= loss.first().over(fits.keys(checks))).height:
-        total = formats.counted(int(checks["kept"].sum()), "fit")
+        total = counted(int(checks["kept"].sum()), "fit")
         remarks.append(
             f"In {unlearned:,} of {total}, the kept checkpoint's validation loss is no lower than "
             "the untrained network's."

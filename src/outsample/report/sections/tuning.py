@@ -4,6 +4,7 @@ from html import escape
 
 import polars as pl
 
+from outsample.core.wording import counted
 from outsample.report import formats, plots
 from outsample.report.blocks import Block, Chart, Section, Spec, Table, Text
 from outsample.study.run import Run
@@ -47,7 +48,7 @@ def tuning(run: Run) -> Section | None:
         blocks.append(Chart({name: draw(own, objective) for name, own in searches.items()}))
     if (failed := trials.filter(state="failed")).height:
         reasons = failed["reason"].value_counts(sort=True).head(MOST_REASONS).rows()
-        blocks.append(Text([f"{formats.counted(n, 'trial')} failed: {why}" for why, n in reasons]))
+        blocks.append(Text([f"{counted(n, 'trial')} failed: {why}" for why, n in reasons]))
     guide = (
         "Each fold chose on its training rows alone. The best of many inner scores flatters, and "
         "choices that jump from fold to fold are mostly noise. Pruned trials had fewer folds."

@@ -1,5 +1,6 @@
 """The top of the report: whether there is an edge, how sure that is, and why."""
 
+from outsample.core.wording import counted
 from outsample.evidence.remarks import TRAILS
 from outsample.evidence.verdict import LEVEL
 from outsample.report import formats
@@ -20,7 +21,7 @@ def headline(run: Run) -> Headline:
     verdict, backtest = summary["verdict"], summary["backtest"]
     answer, tone = ANSWERS[verdict["result"]]
     span = f"{formats.date(backtest['start'])} to {formats.date(backtest['end'])}"
-    trials = formats.counted(summary["trials"], "trial").replace(" ", "\N{NO-BREAK SPACE}")
+    trials = counted(summary["trials"], "trial").replace(" ", "\N{NO-BREAK SPACE}")
     trails = TRAILS in summary["evidence"]["remarks"] and verdict["result"] != "leak"
     return Headline(
         name=summary["name"],

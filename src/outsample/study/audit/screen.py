@@ -8,6 +8,7 @@ import polars as pl
 
 from outsample.core.arrays import Floats, Ints
 from outsample.core.bars import OPENING_FILL, floats, symbol_edges, ticks
+from outsample.core.wording import counted
 from outsample.evidence.scores import correlation
 from outsample.study.audit.leak import Leak
 
@@ -38,9 +39,9 @@ class Screen:
             return None
         strength, ahead, row = max(findings)
         cause = (
-            f"has a rank correlation of {strength:.2f} with the return over the next {ahead} "
-            "bar(s), which no market allows. It was likely made from later prices: mend it, or "
-            "set a delay."
+            f"has a rank correlation of {strength:.2f} with the return over the next "
+            f"{counted(ahead, 'bar')}, which no market allows. It was likely made from later "
+            "prices: mend it, or set a delay."
         )
         return Leak(step, column.name, self.bars["symbol"][row], self.bars["time"][row], cause)
 
