@@ -237,7 +237,8 @@ def fit_on_all(self, train, *_, fit=Linear.fit):
 
 
 def relative_threshold(self, forecast, round_trip):
-    return np.nanmedian(np.abs(forecast.point))
+    needed = np.nanmedian(np.abs(forecast.point))
+    return forecast.point > needed, forecast.point < -needed
 
 
 @pytest.mark.parametrize(
@@ -246,7 +247,7 @@ def relative_threshold(self, forecast, round_trip):
         (ForwardReturn, "_of_symbol", early_label, "label 'forward_return'"),
         (Spans, "known_before", no_purge, "model 'linear'"),
         (Linear, "fit", fit_on_all, "model 'linear'"),
-        (Threshold, "_strength_needed", relative_threshold, "rule 'threshold'"),
+        (Threshold, "_signals", relative_threshold, "rule 'threshold'"),
     ],
 )
 def test_a_fault_planted_in_the_chain_is_traced_to_its_step(monkeypatch, owner, name, fault, step):

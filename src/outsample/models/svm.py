@@ -65,4 +65,5 @@ class SVM(Learner):
         )
         if self.kernel == "linear":
             return line
+        line.set_params(tol=0.01)  # The kernel is only approximated, so more digits buy nothing.
         return make_pipeline(Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=seed), line)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from outsample.core.bars import symbol_edges
+from outsample.core.bars import symbol_edges, ticks
 from outsample.data import Market
 from outsample.features import Columns, Feature, Indicator, Python, unwrapped
 from outsample.models import Given
@@ -86,10 +86,12 @@ def _audit_chain(plan: Plan, market: Market, progress: Progress, frame: Any) -> 
         if whole_basket and (leak := _audit_bars(plan, market, frame, cut)):
             return [leak]
         before = _known_by(whole, cut)
+        # A fold whose test begins after the cut settles nothing before it.
+        begun = None if dates is None else dates[dates[:, 1] <= ticks(pl.Series([cut]))[0]]
         for how, bars in other_futures(market.bars, cut):
             if not whole_basket and bars.height < market.bars.height:
                 continue  # It is then held only to the replaced future.
-            after = _known_by(run_chain(plan, replace(market, bars=bars), dates=dates), cut)
+            after = _known_by(run_chain(plan, replace(market, bars=bars), dates=begun), cut)
             for step, table in before.items():
                 if leak := first_change(step, table, after[step], how):
                     return [leak]
