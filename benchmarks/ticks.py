@@ -51,10 +51,9 @@ def write_day(folder: Path, day: int, trades: int) -> Path:
 
 
 def run(quick: bool) -> list[Timing]:
+    """At full size either way, since on small files a fixed cost would be measured."""
     with TemporaryDirectory() as folder, patch.dict(os.environ):
-        files = [
-            write_day(Path(folder), day, 100_000 if quick else 1_000_000) for day in range(DAYS)
-        ]
+        files = [write_day(Path(folder), day, 1_000_000) for day in range(DAYS)]
 
         def cached():
             return read_bars(files, every="1m")

@@ -28,7 +28,10 @@ ONLY_CLOSES = (pl.col("high") == pl.col("low")).cum_min()
 
 def symbol_edges(bars: pl.DataFrame) -> Ints:
     """Symbol `i` holds the rows from `edges[i]` up to `edges[i + 1]`."""
-    lengths = bars["symbol"].rle().struct.field("len").to_numpy()
+    symbols = bars["symbol"]
+    if len(symbols) and symbols[0] == symbols[-1] and symbols.eq_missing(symbols[0]).all():
+        return np.array([0, len(symbols)])  # several times faster than counting runs
+    lengths = symbols.rle().struct.field("len").to_numpy()
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 

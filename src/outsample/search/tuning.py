@@ -136,6 +136,8 @@ class Tune(Step):
         """The numbers of the draws that are made together."""
         if self.search == "genetic":
             first = size = self._population
+        elif self.search != "tpe" and self.prune is False:  # Nothing is learned between batches.
+            first = size = self.count
         else:
             first = min(size := BATCH_SIZES[self.search], MOST_IN_FIRST_BATCH)
         edges = [0, *range(first, self.count, size), self.count]

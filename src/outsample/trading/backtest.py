@@ -213,7 +213,7 @@ class Backtest(Step):
 
     def _shares(self, tape: Tape) -> Floats:
         symbols = tape.symbols.to_list()
-        given = basket_weights(tape.bars) if self.weights is None else self.weights
+        given = basket_weights(tape.bars[tape.edges[:-1]]) if self.weights is None else self.weights
         if missing := [symbol for symbol in symbols if symbol not in given]:
             raise InputError(
                 f"backtest.weights: '{missing[0]}' is in the data but has no weight. "
