@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from outsample.cli.terminal import print_reasons, printable
+from outsample.cli.terminal import aligned, print_reasons, printable
 
 if TYPE_CHECKING:
     from outsample.study.comparison import Comparison
@@ -15,10 +15,8 @@ def print_comparison(comparison: "Comparison") -> None:
 
     table = runs_table(comparison)
     rows = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     typer.echo(f"Common dates: {comparison.start} to {comparison.end}\n")
-    for name, *figures in rows:
-        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+    typer.echo(aligned(rows))
     typer.echo()
     print_reasons([*findings(comparison), *notes(comparison)])
     typer.echo(f"\nReport: {printable(str(comparison.report))}")

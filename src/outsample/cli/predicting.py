@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from outsample.cli.terminal import printable
+from outsample.cli.terminal import aligned, printable
 from outsample.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,12 +80,7 @@ def _as_json(prediction: "Prediction", table: "pl.DataFrame") -> str:
 
 
 def _as_text(table: "pl.DataFrame") -> str:
-    rows = [table.columns, *([*map(_cell, row)] for row in table.iter_rows())]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in rows
-    )
+    return aligned([table.columns, *([*map(_cell, row)] for row in table.iter_rows())])
 
 
 def _cell(value: Any) -> str:

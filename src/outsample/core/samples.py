@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -70,6 +71,12 @@ class Samples:
     def starts(self) -> Ints:
         """For each row, the first bar of its symbol."""
         return np.zeros_like(self.rows) if self.firsts is None else self.firsts[self.owners()]
+
+    def spans(self) -> dict[str, range]:
+        """The bars that each symbol holds."""
+        assert self.firsts is not None
+        edges = pairwise([*self.firsts, len(self.all_labels)])
+        return dict(zip(self.symbols, starmap(range, edges), strict=True))
 
     def owners(self) -> Ints:
         """For each row, its place among `symbols`."""

@@ -16,7 +16,7 @@ from outsample.models.per_symbol import rows_of, symbol_fitters
 from outsample.splits import Fold, Packed
 from outsample.study.bench import Bench
 from outsample.study.explaining import explain
-from outsample.study.fitting import Prepared, learn, learner_of, prepare, seed_of, symbols_of
+from outsample.study.fitting import Prepared, learn, learner_of, prepare, seed_of
 from outsample.study.portable import fit_identity
 from outsample.study.problem import Problem
 from outsample.study.schema import Plan
@@ -92,7 +92,7 @@ class FitTask(StudyTask):
         problem, (train, _, transforms), rows, fitters = ground
         model = fitters[self.symbol]()
         if self.symbol is not None:
-            span = symbols_of(problem)[self.symbol]
+            span = problem.samples.spans()[self.symbol]
             train, rows = train.at(rows_of(span, train.rows)), rows_of(span, rows)
         result: Bundle = {"outputs": model.forecast(train.at(rows))} if len(rows) else {}
         result["transforms"], common = transforms.stored, transforms.tables()
@@ -110,7 +110,9 @@ class FitTask(StudyTask):
         fitters: dict[Any, Any] = {None: partial(learn, problem, prepared, given.number)}
         if self.symbol is not None:
             (train, tail, _), seed = prepared, seed_of(problem, given.number)
-            fitters = symbol_fitters(learner_of(problem), train, tail, symbols_of(problem), seed)
+            fitters = symbol_fitters(
+                learner_of(problem), train, tail, problem.samples.spans(), seed
+            )
         return _Ground(problem, prepared, given.test.rows, fitters)
 
 

@@ -13,7 +13,7 @@ from outsample.core.samples import Samples
 from outsample.models.per_symbol import merge_files, merge_tables, rows_of
 from outsample.splits import Packed
 from outsample.study.fit_tasks import Assignment, FitTask, part_of
-from outsample.study.fitting import hold_out, learner_of, symbols_of
+from outsample.study.fitting import hold_out, learner_of
 from outsample.study.problem import Problem
 from outsample.study.schema import Plan
 from outsample.transforms.fitted import FILE
@@ -52,7 +52,7 @@ class Fit:
         train = self.train
         counts: dict[Any, int] = {None: len(train)}
         if learner_of(self.problem).scope == "per_symbol":
-            spans = symbols_of(self.problem).items()
+            spans = self.problem.samples.spans().items()
             counts = {symbol: len(rows_of(span, train.rows)) for symbol, span in spans}
         copied = train.nbytes * bool(portable.transforms or self.settings)
         return [
@@ -78,7 +78,7 @@ class Fit:
         each = {symbol: own["outputs"] for symbol, own in results.items() if "outputs" in own}
         if None in each:
             return np.asarray(each[None])
-        spans, like = symbols_of(self.problem), next(iter(each.values()), np.empty(0))
+        spans, like = self.problem.samples.spans(), next(iter(each.values()), np.empty(0))
         outputs = np.full((len(rows), *like.shape[1:]), np.nan)
         for symbol, own in each.items():
             first = np.searchsorted(rows, np.array(spans[symbol].start, rows.dtype))

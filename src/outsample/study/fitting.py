@@ -1,7 +1,6 @@
 """Fitting one model: weights, selection and the validation tail all come from its training rows."""
 
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from outsample.core.samples import Samples
 from outsample.labels.weights import weigh_rows
 from outsample.models import Fitted, Learner, PerSymbol
 from outsample.models.checkpoints import Monitored
-from outsample.models.per_symbol import Symbols, rows_of
+from outsample.models.per_symbol import rows_of
 from outsample.splits import Fold
 from outsample.study.objectives import scorer
 from outsample.study.problem import Problem
@@ -58,7 +57,7 @@ def learn(problem: Problem, prepared: Prepared, number: int) -> Fitted:
     """Its seed comes from its number, not from the order of work."""
     learner, seed, (train, tail, _) = learner_of(problem), seed_of(problem, number), prepared
     if learner.scope == "per_symbol":
-        return PerSymbol.fit(learner, train, tail, symbols_of(problem), seed)
+        return PerSymbol.fit(learner, train, tail, problem.samples.spans(), seed)
     return learner.fit(train, train.at(tail) if len(tail) else None, seed)
 
 
@@ -80,13 +79,6 @@ def learner_of(problem: Problem) -> Learner:
     return learner
 
 
-def symbols_of(problem: Problem) -> Symbols:
-    firsts = problem.samples.firsts
-    assert firsts is not None
-    spans = (range(*edges) for edges in pairwise([*firsts, problem.bars.height]))
-    return dict(zip(problem.samples.symbols, spans, strict=True))
-
-
 def _hold_out(problem: Problem, rows: Ints) -> Fold:
     plan = problem.plan
     if isinstance(plan.model, Learner) and plan.model.validates and len(rows):
@@ -96,7 +88,7 @@ def _hold_out(problem: Problem, rows: Ints) -> Fold:
 
 def _hold_out_each(problem: Problem, rows: Ints, number: int) -> Fold:
     """Each symbol has its own tail, as it may start late or stop early. Some cannot be learnt."""
-    parts = [_hold_out(problem, rows_of(span, rows)) for span in symbols_of(problem).values()]
+    parts = [_hold_out(problem, rows_of(span, rows)) for span in problem.samples.spans().values()]
     kept = [part for part in parts if _learnable(problem.samples.at(part.train))]
     if not kept:
         raise InputError(

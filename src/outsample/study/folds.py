@@ -10,7 +10,7 @@ import numpy as np
 
 from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.errors import InputError
-from outsample.core.wording import counted
+from outsample.core.wording import counted, named
 from outsample.models import Given
 from outsample.splits import Packed
 from outsample.study.fit_tasks import Assignment, in_working_order
@@ -21,8 +21,6 @@ from outsample.study.problem import Problem
 from outsample.study.tuner import Tuner
 from outsample.study.workshop import Workshop
 from outsample.work import Bundle
-
-MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -113,10 +111,10 @@ def unforecast_notes(folds: list[Tested]) -> tuple[str, ...]:
     missed = sorted({symbol for fold in folds for symbol in fold.unforecast})
     if not missed:
         return ()
-    named = ", ".join(missed[:MOST_NAMED]) + ", ..." * (len(missed) > MOST_NAMED)
     return (
         f"In some folds, {counted(len(missed), 'symbol')} had too few training rows, or only one "
-        f"class, for a separate model. There, these are neither forecast nor traded: {named}.",
+        f"class, for a separate model. There, these are neither forecast nor traded: "
+        f"{named(missed)}.",
     )
 
 

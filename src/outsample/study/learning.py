@@ -12,13 +12,13 @@ import polars as pl
 from outsample.core.bars import BASKET_WEIGHT, COLUMNS, SESSION_CLOSE, symbol_edges
 from outsample.core.files import Files
 from outsample.core.samples import Samples
-from outsample.core.wording import counted
+from outsample.core.wording import MOST_NAMED, counted
 from outsample.data import Market
 from outsample.models import Given
 from outsample.study.audit import Leak, audit_supplied
 from outsample.study.fits import Fit
 from outsample.study.fitting import FINAL
-from outsample.study.folds import MOST_NAMED, Tested, forecast_folds, unforecast_notes
+from outsample.study.folds import Tested, forecast_folds, unforecast_notes
 from outsample.study.problem import Problem
 from outsample.study.progress import Progress
 from outsample.study.schema import Plan

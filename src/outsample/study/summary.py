@@ -89,8 +89,9 @@ def code_hashes(plan: Plan) -> dict[str, str | None]:
 def describe_data(market: Market) -> dict[str, Any]:
     bars = market.bars
     start, end = bars.select(start=pl.col("time").min(), end=pl.col("time").max()).row(0)
-    firsts = bars.select("symbol", "time")[symbol_edges(bars)[:-1]]
-    lasts = bars.select("symbol", "time", "close")[symbol_edges(bars)[1:] - 1]
+    edges = symbol_edges(bars)
+    firsts = bars.select("symbol", "time")[edges[:-1]]
+    lasts = bars.select("symbol", "time", "close")[edges[1:] - 1]
     return {
         "hash": fingerprint(bars),
         "symbols": firsts["symbol"].to_list(),

@@ -25,7 +25,7 @@ class RobustScaled(Change):
     def _changed(self, table: Floats, names: Sequence[str], firsts: Ints) -> Floats:
         from outsample.transforms.windowed import rolling_centre_spread
 
-        median, spread = rolling_centre_spread(table, firsts, min(self.window, len(table)))
+        median, spread = rolling_centre_spread(table, firsts, self.window)
         offsets = table - median
         return np.divide(offsets, spread, out=offsets, where=spread > 0)
 

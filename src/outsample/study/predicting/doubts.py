@@ -7,7 +7,8 @@ import polars as pl
 
 from outsample.core.bars import each_symbol
 from outsample.core.durations import SECOND
-from outsample.study.predicting.newer import Studied, named
+from outsample.core.wording import named
+from outsample.study.predicting.newer import Studied
 from outsample.study.schema import Plan
 from outsample.study.summary import code_hashes, pauses
 

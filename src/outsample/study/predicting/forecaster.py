@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Self
 
 import polars as pl
@@ -95,9 +94,7 @@ class Forecaster:
             return given_values(self.plan.model, problem)[rows]
         model, inputs = self.model, self.inputs(problem, rows)
         if isinstance(model, PerSymbol):
-            assert inputs.firsts is not None
-            edges = pairwise([*inputs.firsts, len(inputs.all_labels)])
-            spans = dict(zip(inputs.symbols, (range(*own) for own in edges), strict=True))
+            spans = inputs.spans()
             own = {symbol: model.models[symbol] for symbol in spans if symbol in model.models}
             if not own:
                 raise InputError(

@@ -1,6 +1,6 @@
 """Reading newer data, and holding it against what the run was made of."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from os import PathLike
@@ -15,6 +15,7 @@ from outsample.core.durations import WEEK, parse_duration
 from outsample.core.errors import InputError
 from outsample.core.files import expanded
 from outsample.core.step import Step
+from outsample.core.wording import named
 from outsample.data import Data, Market, Simulated
 from outsample.data.origin import Origin
 from outsample.data.paths import find_files, stem
@@ -24,7 +25,6 @@ from outsample.data.ticks import holds_trades, is_event_size
 from outsample.study.run import Run
 from outsample.study.summary import bar_length
 
-MOST_NAMED = 10
 LONGEST_PAUSE = 2 * WEEK
 
 AnyStep = TypeVar("AnyStep", bound=Step)
@@ -75,11 +75,6 @@ class Studied:
         """For each symbol, whether its bars start later than they did in the run."""
         firsts = bars.select("symbol", "time")[symbol_edges(bars)[:-1]]
         return [time > self.starts[symbol] for symbol, time in firsts.iter_rows()]
-
-
-def named(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:MOST_NAMED]) + ", ..." * (len(names) > MOST_NAMED)
 
 
 def read_newer(section: Data, studied: Studied, data: Any, now: datetime) -> Market:

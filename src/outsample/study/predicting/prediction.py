@@ -13,12 +13,13 @@ from pydantic import TypeAdapter, ValidationError
 from outsample.core.arrays import Flags, Floats, Ints
 from outsample.core.bars import symbol_edges, ticks
 from outsample.core.errors import InputError
+from outsample.core.wording import named
 from outsample.data import Market
 from outsample.data.moments import Moment, instant
 from outsample.evidence.verdict import Verdict
 from outsample.study.predicting.doubts import doubts
 from outsample.study.predicting.forecaster import Forecaster
-from outsample.study.predicting.newer import Studied, named, overdue, read_newer
+from outsample.study.predicting.newer import Studied, overdue, read_newer
 from outsample.study.predicting.positions import has_memory, replay
 from outsample.study.predicting.warm_up import shortfall, too_short
 from outsample.study.problem import Problem
